@@ -1,0 +1,1 @@
+//! The gateway between a production cell's PLCs and the MES. `docs/architecture.md` shows how the parts fit.

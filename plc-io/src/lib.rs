@@ -1,0 +1,8 @@
+//! Talks to PLCs over Modbus. Knows nothing of the store, HTTP or the MES.
+
+pub mod handshake;
+
+pub mod request;
+
+#[cfg(feature = "sim")]
+pub mod sim;

@@ -1,0 +1,5 @@
+//! The software PLC.
+
+mod image;
+
+pub use image::Image;

@@ -1,0 +1,1 @@
+//! Tests of the built binary that need root or other programs. Run them with `tests/system/run`.
