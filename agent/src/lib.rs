@@ -1,1 +1,3 @@
 //! The gateway between a production cell's PLCs and the MES. `docs/architecture.md` shows how the parts fit.
+
+pub mod host;
