@@ -2,6 +2,8 @@
 
 pub mod handshake;
 
+pub mod layout;
+
 pub mod request;
 
 #[cfg(feature = "sim")]

@@ -1,0 +1,202 @@
+//! One named value in a PLC's registers, as the configuration describes it.
+
+use std::fmt;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Address;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FieldType {
+    Bool,
+    U16,
+    I16,
+    U32,
+    I32,
+    U64,
+    I64,
+    F32,
+    F64,
+    Bcd16,
+    Bcd32,
+    /// UTF-8, padded with NULs.
+    Text,
+    /// A Siemens STRING: a byte for its room, a byte for its length, then the text.
+    S7String,
+}
+
+impl FieldType {
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::S7String)
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+}
+
+impl fmt::Display for FieldType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::S7String => f.pad("s7_string"),
+            other => f.pad(&format!("{other:?}").to_lowercase()),
+        }
+    }
+}
+
+/// The order on the wire of a number's bytes, `a` being the most significant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Order {
+    #[default]
+    #[serde(alias = "ABCD")]
+    Abcd,
+    #[serde(alias = "CDAB")]
+    Cdab,
+    #[serde(alias = "BADC")]
+    Badc,
+    #[serde(alias = "DCBA")]
+    Dcba,
+}
+
+impl Order {
+    pub fn low_word_first(self) -> bool {
+        matches!(self, Self::Cdab | Self::Dcba)
+    }
+
+    pub fn swaps_bytes(self) -> bool {
+        matches!(self, Self::Badc | Self::Dcba)
+    }
+}
+
+impl fmt::Display for Order {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Field {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: FieldType,
+    /// Where it is, under the bit and counter handshakes.
+    pub at: Option<Address>,
+    /// The room for a text.
+    pub bytes: Option<u16>,
+    /// Makes it an array.
+    pub count: Option<u16>,
+    #[serde(default)]
+    pub order: Order,
+    /// The value is the register's number times this.
+    pub scale: Option<f64>,
+    pub unit: Option<String>,
+    /// Removes white space from both ends of a text.
+    #[serde(default)]
+    pub trim: bool,
+    /// A text ends before the first of these.
+    pub terminator: Option<String>,
+    /// For a job order that leaves this field out.
+    pub default: Option<Value>,
+    /// Keeps changing while a result waits, so it is left out of all comparisons.
+    #[serde(default)]
+    pub live: bool,
+}
+
+const MAX_NAME_CHARS: usize = 64;
+const MAX_S7_STRING_BYTES: u16 = 254;
+
+impl Field {
+    /// A field with no options.
+    pub fn new(name: &str, kind: FieldType) -> Self {
+        Self {
+            name: name.to_owned(),
+            kind,
+            at: None,
+            bytes: None,
+            count: None,
+            order: Order::Abcd,
+            scale: None,
+            unit: None,
+            trim: false,
+            terminator: None,
+            default: None,
+            live: false,
+        }
+    }
+
+    pub fn text(name: &str, bytes: u16) -> Self {
+        Self { bytes: Some(bytes), ..Self::new(name, FieldType::Text) }
+    }
+
+    /// The words that one element takes in a record.
+    pub fn element_words(&self) -> usize {
+        use FieldType::*;
+        match self.kind {
+            Bool | U16 | I16 | Bcd16 => 1,
+            U32 | I32 | F32 | Bcd32 => 2,
+            U64 | I64 | F64 => 4,
+            Text => self.text_room().div_ceil(2),
+            S7String => 1 + self.text_room().div_ceil(2),
+        }
+    }
+
+    /// The words that the whole field takes in a record.
+    pub fn words(&self) -> usize {
+        self.element_words() * self.elements()
+    }
+
+    pub fn elements(&self) -> usize {
+        self.count.map_or(1, usize::from)
+    }
+
+    pub(super) fn text_room(&self) -> usize {
+        self.bytes.map_or(0, usize::from)
+    }
+
+    /// The type with all that shapes its registers: `f32[4] cdab`, `text(20)`.
+    pub fn shape(&self) -> String {
+        let bytes = self.bytes.map(|bytes| format!("({bytes})")).unwrap_or_default();
+        let count = self.count.map(|count| format!("[{count}]")).unwrap_or_default();
+        let order = if self.order == Order::Abcd { String::new() } else { format!(" {}", self.order) };
+        format!("{}{bytes}{count}{order}", self.kind)
+    }
+
+    /// What is wrong with this field's options, wherever it is used.
+    pub(super) fn flaw(&self) -> Option<&'static str> {
+        let text = self.kind.is_text();
+        let is_bool = self.kind == FieldType::Bool;
+        let name_length = self.name.chars().count();
+        first_flaw([
+            (
+                self.name.trim().is_empty() || name_length > MAX_NAME_CHARS || self.name.contains(char::is_control),
+                "give it a name of 1 to 64 printable characters",
+            ),
+            (text && self.text_room() == 0, "a text needs its room, such as `bytes = 20`"),
+            (!text && self.bytes.is_some(), "`bytes` is for text and s7_string; for an array use `count`"),
+            (
+                self.kind == FieldType::S7String && self.bytes > Some(MAX_S7_STRING_BYTES),
+                "an s7_string holds at most 254 bytes; lower `bytes` or use type \"text\"",
+            ),
+            (self.count == Some(0), "`count` must be 1 or more"),
+            (text && self.order.low_word_first(), "a text's `order` is \"abcd\", or \"badc\" to swap each pair"),
+            (is_bool && self.order != Order::Abcd, "a bool has no `order`; remove it"),
+            ((text || is_bool) && self.scale.is_some(), "`scale` is for numbers; remove it"),
+            (self.scale.is_some_and(|scale| !scale.is_normal()), "`scale` must be a number other than 0, such as 0.1"),
+            (!text && (self.trim || self.terminator.is_some()), "`trim` and `terminator` are for texts; remove them"),
+            (self.terminator.as_deref() == Some(""), "`terminator` is empty; write one such as \"\\r\", or remove it"),
+            (self.unit.as_ref().is_some_and(|unit| unit.contains(char::is_control)), "`unit` must be printable text"),
+            (
+                !is_bool && self.at.is_some_and(Address::is_bit),
+                "`at` names a single bit; use type \"bool\", or name a whole register",
+            ),
+        ])
+    }
+}
+
+pub(super) fn first_flaw<const N: usize>(rules: [(bool, &'static str); N]) -> Option<&'static str> {
+    rules.into_iter().find_map(|(broken, mend)| broken.then_some(mend))
+}

@@ -1,0 +1,85 @@
+//! Where a station's values are in the PLC's registers, and how they turn into JSON and back.
+
+mod address;
+pub mod block;
+mod codec;
+mod field;
+mod payload;
+mod reads;
+mod spec;
+mod table;
+
+pub use address::{Address, AddressError};
+pub use field::{Field, FieldType, Order};
+pub use payload::{EncodeError, JobOrder};
+pub use spec::{AckReset, HandshakeSpec, LayoutError, LayoutSpec};
+pub use table::{Area, Row, Writer};
+
+/// The most registers that a station's result fields, or its job fields, may take.
+pub const MAX_FIELD_WORDS: usize = 1000;
+
+/// A [`LayoutSpec`] that has been checked.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    spec: LayoutSpec,
+    result_payload: Vec<Field>,
+    job_payload: Vec<Field>,
+}
+
+impl Layout {
+    pub fn new(spec: LayoutSpec) -> Result<Self, LayoutError> {
+        spec.check()?;
+        let (result_payload, job_payload) = if spec.handshake == HandshakeSpec::Standard {
+            let outcome = [Field::new("result_code", FieldType::U16), Field::new("cycle_time_ms", FieldType::U32)];
+            let ids = [Field::text("txn_id", block::TXN_ID_BYTES), Field::text("serial_no", spec.serial_no_bytes)];
+            ([&outcome[..], &ids, &spec.result_fields].concat(), [&ids[..], &spec.job_fields].concat())
+        } else {
+            (spec.result_fields.clone(), Vec::new())
+        };
+        let layout = Self { spec, result_payload, job_payload };
+        layout.check_areas()?;
+        Ok(layout)
+    }
+
+    pub fn spec(&self) -> &LayoutSpec {
+        &self.spec
+    }
+
+    /// Only the standard handshake does.
+    pub fn takes_jobs(&self) -> bool {
+        self.spec.handshake == HandshakeSpec::Standard
+    }
+
+    /// A checksum of the fields' names and shapes, never 0. PLC programs carry it, so its recipe must not change.
+    pub fn id(&self) -> u16 {
+        let list = |fields: &[Field]| -> String {
+            fields.iter().map(|field| format!("{}:{};", field.name, field.shape())).collect()
+        };
+        let text = format!("{}|{}", list(&self.result_payload), list(&self.job_payload));
+        block::crc(&text.bytes().map(u16::from).collect::<Vec<_>>()).max(1)
+    }
+
+    /// Every field of a result in order. Under the standard handshake the first four are `result_code`,
+    /// `cycle_time_ms`, `txn_id` and `serial_no`, from word [`block::plc::PAYLOAD`].
+    pub fn result_payload(&self) -> &[Field] {
+        &self.result_payload
+    }
+
+    /// Every field of a job in order: `txn_id`, `serial_no` and the job fields, from word [`block::agent::PAYLOAD`].
+    pub fn job_payload(&self) -> &[Field] {
+        &self.job_payload
+    }
+
+    pub fn plc_block_words(&self) -> usize {
+        block::plc::PAYLOAD + self.result_payload.iter().map(Field::words).sum::<usize>()
+    }
+
+    pub fn agent_block_words(&self) -> usize {
+        block::agent::PAYLOAD + self.job_payload.iter().map(Field::words).sum::<usize>()
+    }
+
+    /// Whether the result code is a bool, which reads as 1 or 0.
+    pub fn has_bool_result_code(&self) -> bool {
+        self.result_payload.iter().any(|field| field.name == "result_code" && field.kind == FieldType::Bool)
+    }
+}

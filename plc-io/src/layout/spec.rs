@@ -1,0 +1,171 @@
+//! A station's registers as the configuration gives them, and the rules that they must keep.
+
+use std::collections::HashSet;
+
+use serde::Deserialize;
+
+use super::{Address, Field, FieldType, MAX_FIELD_WORDS, field::first_flaw, payload::PARTS};
+use crate::request::Table;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
+pub enum HandshakeSpec {
+    #[default]
+    Standard,
+    Bit {
+        request: Address,
+        ack: Address,
+        /// Write the ack with function 22, and leave the other bits of its register alone.
+        #[serde(default)]
+        mask_write: bool,
+        #[serde(default)]
+        ack_reset: AckReset,
+    },
+    Counter {
+        counter: Address,
+        echo: Address,
+    },
+}
+
+/// Who clears the ack of the bit handshake.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AckReset {
+    #[default]
+    Agent,
+    Plc,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LayoutSpec {
+    pub handshake: HandshakeSpec,
+    pub plc_block: Address,
+    pub agent_block: Address,
+    pub serial_no_bytes: u16,
+    pub result_fields: Vec<Field>,
+    pub job_fields: Vec<Field>,
+}
+
+impl Default for LayoutSpec {
+    fn default() -> Self {
+        Self {
+            handshake: HandshakeSpec::Standard,
+            plc_block: Address::new(Table::Holding, 0),
+            agent_block: Address::new(Table::Holding, 500),
+            serial_no_bytes: 32,
+            result_fields: Vec::new(),
+            job_fields: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{key}: {message}")]
+pub struct LayoutError {
+    /// The station's key that is at fault.
+    pub key: &'static str,
+    /// Which entry, when the key is a list of fields.
+    pub index: Option<usize>,
+    /// What is wrong, and the mend.
+    pub message: String,
+}
+
+impl LayoutSpec {
+    pub(super) fn check(&self) -> Result<(), LayoutError> {
+        let blocks = [
+            ("handshake", self.handshake_flaw()),
+            ("plc_block", self.plc_block.is_bit().then_some("name a register, such as \"holding:0\" or \"input:0\"")),
+            (
+                "agent_block",
+                (!is_holding_register(self.agent_block)).then_some("name a holding register, such as \"holding:500\""),
+            ),
+            ("serial_no_bytes", (!(1..=256).contains(&self.serial_no_bytes)).then_some("use a number from 1 to 256")),
+        ];
+        if let Some((key, Some(mend))) = blocks.into_iter().find(|(_, flaw)| flaw.is_some()) {
+            return Err(LayoutError { key, index: None, message: mend.to_owned() });
+        }
+        check_fields("result_fields", &self.result_fields, |field| self.result_field_flaw(field).map(str::to_owned))?;
+        check_fields("job_fields", &self.job_fields, |field| self.job_field_flaw(field))
+    }
+
+    fn handshake_flaw(&self) -> Option<&'static str> {
+        match self.handshake {
+            HandshakeSpec::Standard => None,
+            HandshakeSpec::Bit { ack, mask_write, .. } => first_flaw([
+                (
+                    !matches!(ack.table, Table::Coil | Table::Holding),
+                    "`ack` cannot be written there; name a coil or a bit of a holding register",
+                ),
+                (mask_write && ack.bit.is_none(), "`mask_write` needs `ack` to be a bit such as \"holding:11.0\""),
+            ]),
+            HandshakeSpec::Counter { counter, echo } => first_flaw([
+                (counter.is_bit(), "`counter` must be a whole register, such as \"holding:10\""),
+                (!is_holding_register(echo), "`echo` must be a whole holding register, such as \"holding:11\""),
+            ]),
+        }
+    }
+
+    fn result_field_flaw(&self, field: &Field) -> Option<&'static str> {
+        let standard = self.handshake == HandshakeSpec::Standard;
+        let name = field.name.as_str();
+        let is_part = PARTS.contains(&name);
+        let is_bool = field.kind == FieldType::Bool;
+        first_flaw([
+            (field.default.is_some(), "`default` is for job fields; remove it"),
+            (standard && field.at.is_some(), "the standard handshake places its fields in order; remove `at`"),
+            (standard && field.live, "`live` is for the bit and counter handshakes; remove it"),
+            (standard && is_part, "the standard handshake carries this already; remove the field or rename it"),
+            (!standard && field.at.is_none(), "this handshake needs its address, such as `at = \"holding:20\"`"),
+            (is_part && field.count.is_some(), "this part of a result is a single value; remove `count`"),
+            (
+                matches!(name, "txn_id" | "serial_no") && (is_bool || field.kind.is_float()),
+                "this must be a text or a whole number; change `type`",
+            ),
+            (
+                name == "result_code" && (field.kind.is_text() || field.kind.is_float() || field.scale.is_some()),
+                "this must be a bool or a whole number with no `scale`; change `type`",
+            ),
+            (name == "cycle_time_ms" && (field.kind.is_text() || is_bool), "this must be a number; change `type`"),
+        ])
+    }
+
+    fn job_field_flaw(&self, field: &Field) -> Option<String> {
+        let flaw = first_flaw([
+            (
+                self.handshake != HandshakeSpec::Standard,
+                "the bit and counter handshakes take no job orders; remove `job_fields`",
+            ),
+            (field.at.is_some(), "job fields are placed in order; remove `at`"),
+            (
+                field.live || field.trim || field.terminator.is_some(),
+                "`live`, `trim` and `terminator` are for result fields; remove them",
+            ),
+        ]);
+        let bad_default = || Some(format!("`default` {}", field.encode(field.default.as_ref()?).err()?));
+        flaw.map(str::to_owned).or_else(bad_default)
+    }
+}
+
+fn is_holding_register(address: Address) -> bool {
+    address.table == Table::Holding && address.bit.is_none()
+}
+
+fn check_fields(
+    key: &'static str,
+    fields: &[Field],
+    flaw_in_this_list: impl Fn(&Field) -> Option<String>,
+) -> Result<(), LayoutError> {
+    let mut names = HashSet::new();
+    let mut words = 0;
+    for (index, field) in fields.iter().enumerate() {
+        words += field.words();
+        let list_flaw = first_flaw([
+            (!names.insert(&field.name), "another field has this name; rename one"),
+            (words > MAX_FIELD_WORDS, "with it the fields take more than 1,000 registers; remove or shorten some"),
+        ]);
+        if let Some(flaw) = field.flaw().or(list_flaw).map(str::to_owned).or_else(|| flaw_in_this_list(field)) {
+            return Err(LayoutError { key, index: Some(index), message: format!("field {:?}: {flaw}", field.name) });
+        }
+    }
+    Ok(())
+}
