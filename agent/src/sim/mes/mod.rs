@@ -1,0 +1,227 @@
+//! An MES that keeps its records in memory and misbehaves on request. `docs/acceptance.md` lists its routes.
+
+mod books;
+mod message;
+mod routes;
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::task::{JoinHandle, JoinSet};
+use tokio_rustls::TlsAcceptor;
+
+use super::{PATIENCE, RUNTIME, Secret, lock, poll};
+use books::{Books, Faults};
+pub use message::{Answer, Record, Reply, Request};
+
+const RESULTS_PATH: &str = "/api/results";
+
+pub struct MesOptions {
+    pub listen: SocketAddr,
+    /// Serves HTTPS, with client certificates if this asks for them.
+    pub tls: Option<Arc<rustls::ServerConfig>>,
+    /// Answers 401 without this bearer token.
+    pub token: Option<String>,
+    /// Answers 401 to a result that is not signed with this.
+    pub secret: Option<Secret>,
+    /// When false, every delivery makes a record.
+    pub deduplicate: bool,
+    /// When false, [`Mes::requests`] stays empty, which saves memory in a long run.
+    pub keep_requests: bool,
+}
+
+impl Default for MesOptions {
+    fn default() -> Self {
+        let listen = (Ipv4Addr::LOCALHOST, 0).into();
+        Self { listen, tls: None, token: None, secret: None, deduplicate: true, keep_requests: true }
+    }
+}
+
+type Script = Box<dyn FnMut(&Request) -> Answer + Send>;
+
+struct Shared {
+    options: MesOptions,
+    books: Mutex<Books>,
+    script: Mutex<Option<Script>>,
+}
+
+enum Port {
+    Serving(JoinHandle<()>),
+    /// Bound but not listening: connections are refused, and nobody else is given the port.
+    Reserved(TcpSocket),
+}
+
+/// The MES simulator. It takes a result by POST to any path, and stops when dropped.
+pub struct Mes {
+    address: SocketAddr,
+    shared: Arc<Shared>,
+    port: Mutex<Option<Port>>,
+}
+
+impl Mes {
+    pub fn start(options: MesOptions) -> Result<Self> {
+        let socket = bind(options.listen).with_context(|| format!("cannot listen on {}", options.listen))?;
+        let shared = Arc::new(Shared { options, books: Mutex::default(), script: Mutex::default() });
+        let mes = Self { address: socket.local_addr()?, shared, port: Mutex::new(Some(Port::Reserved(socket))) };
+        mes.plug_in()?;
+        Ok(mes)
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Scheme, host and port.
+    pub fn origin(&self) -> String {
+        format!("{}://{}", if self.shared.options.tls.is_some() { "https" } else { "http" }, self.address)
+    }
+
+    /// The value for `mes.url`. A GET lists the records.
+    pub fn url(&self) -> String {
+        format!("{}{RESULTS_PATH}", self.origin())
+    }
+
+    /// The value for `mes.lookup_url`.
+    pub fn lookup_url(&self) -> String {
+        format!("{}/{{txn_id}}", self.url())
+    }
+
+    /// Answers 503 until [`Self::up`].
+    pub fn down(&self) {
+        lock(&self.shared.books).faults.go_down(None);
+    }
+
+    /// Answers 503 with `Retry-After` until [`Self::up`].
+    pub fn down_with_retry_after(&self, seconds: u64) {
+        lock(&self.shared.books).faults.go_down(Some(seconds));
+    }
+
+    /// Answers 200 with a login page until [`Self::up`].
+    pub fn show_login_page(&self) {
+        lock(&self.shared.books).faults.outage = Some(Reply::login_page());
+    }
+
+    /// Refuses the result with this `txn_id` or serial number until [`Self::up`].
+    pub fn refuse(&self, txn_id_or_serial: &str, status: u16) {
+        lock(&self.shared.books).faults.refusals.insert(txn_id_or_serial.to_owned(), status);
+    }
+
+    /// Records the next `count` deliveries, but closes the connection in place of the ack.
+    pub fn lose_acks(&self, count: u32) {
+        lock(&self.shared.books).faults.acks_to_lose = count;
+    }
+
+    /// Lets `script` answer each request that gets past an outage, the token and the signature, until [`Self::up`].
+    /// It runs on the simulator's threads, so it must be quick: [`Answer::After`] is the way to wait.
+    pub fn script(&self, script: impl FnMut(&Request) -> Answer + Send + 'static) {
+        *lock(&self.shared.script) = Some(Box::new(script));
+    }
+
+    /// Ends every fault and the script. It does not undo [`Self::unplug`].
+    pub fn up(&self) {
+        *lock(&self.shared.script) = None;
+        lock(&self.shared.books).faults = Faults::default();
+    }
+
+    /// Closes every connection and refuses new ones until [`Self::plug_in`].
+    pub fn unplug(&self) -> Result<()> {
+        let mut port = lock(&self.port);
+        if let Some(Port::Serving(server)) = port.take() {
+            server.abort();
+            let _ = RUNTIME.block_on(server);
+        }
+        // A child between fork and exec may hold the old listener for a moment.
+        let socket = poll(PATIENCE, || bind(self.address).ok()).context("another program took the MES's port")?;
+        *port = Some(Port::Reserved(socket));
+        Ok(())
+    }
+
+    pub fn plug_in(&self) -> Result<()> {
+        let mut port = lock(&self.port);
+        if let Some(Port::Reserved(socket)) = port.take_if(|port| matches!(port, Port::Reserved(_))) {
+            let _runtime = RUNTIME.enter();
+            *port = Some(Port::Serving(tokio::spawn(accept(socket.listen(1024)?, self.shared.clone()))));
+        }
+        Ok(())
+    }
+
+    /// Every record, oldest first.
+    pub fn records(&self) -> Vec<Record> {
+        self.records_from(0)
+    }
+
+    /// The records after the first `skip`.
+    pub fn records_from(&self, skip: usize) -> Vec<Record> {
+        lock(&self.shared.books).records.get(skip..).unwrap_or_default().to_vec()
+    }
+
+    pub fn record_count(&self) -> usize {
+        lock(&self.shared.books).records.len()
+    }
+
+    /// The first record with this id.
+    pub fn record(&self, txn_id: &str) -> Option<Record> {
+        lock(&self.shared.books).find(txn_id).cloned()
+    }
+
+    /// Every result and look-up that came, whatever the answer was, oldest first.
+    pub fn requests(&self) -> Vec<Request> {
+        lock(&self.shared.books).requests.clone()
+    }
+
+    /// Each attempt to deliver this result, oldest first.
+    pub fn attempts(&self, txn_id: &str) -> Vec<Request> {
+        let books = lock(&self.shared.books);
+        books.requests.iter().filter(|request| request.txn_id == txn_id && !request.is_lookup()).cloned().collect()
+    }
+}
+
+impl Drop for Mes {
+    fn drop(&mut self) {
+        if let Some(Port::Serving(server)) = lock(&self.port).take() {
+            server.abort();
+        }
+    }
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    Ok(socket)
+}
+
+async fn accept(listener: TcpListener, shared: Arc<Shared>) {
+    // Aborting this task drops the set, which closes every connection.
+    let mut connections = JoinSet::new();
+    loop {
+        while connections.try_join_next().is_some() {}
+        let Ok((stream, _)) = listener.accept().await else {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            continue;
+        };
+        let _ = stream.set_nodelay(true);
+        let shared = shared.clone();
+        connections.spawn(async move {
+            match shared.options.tls.clone() {
+                None => serve(stream, shared).await,
+                Some(tls) => {
+                    if let Ok(stream) = TlsAcceptor::from(tls).accept(stream).await {
+                        serve(stream, shared).await;
+                    }
+                }
+            }
+        });
+    }
+}
+
+async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, shared: Arc<Shared>) {
+    let service = hyper::service::service_fn(|request| routes::handle(shared.clone(), request));
+    let _ = hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+}

@@ -1,0 +1,145 @@
+//! What the MES simulator does with each request.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Instant;
+
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::books::Faults;
+use super::{Answer, RESULTS_PATH, Reply, Request, Shared};
+use crate::sim::lock;
+
+const BODY_LIMIT: usize = 4 << 20;
+
+/// An error closes the connection with no answer.
+pub(super) async fn handle(
+    shared: Arc<Shared>,
+    request: hyper::Request<Incoming>,
+) -> io::Result<hyper::Response<String>> {
+    let (head, body) = request.into_parts();
+    let reply = match Limited::new(body, BODY_LIMIT).collect().await {
+        Ok(body) => route(&shared, parse(head, &body.to_bytes())).await.ok_or(io::ErrorKind::ConnectionAborted)?,
+        Err(_) => Reply::error(413, "the body was cut off, or is over 4 MiB"),
+    };
+    let mut response = hyper::Response::builder().status(reply.status);
+    for (name, value) in reply.headers {
+        response = response.header(name, value);
+    }
+    response.body(reply.body).map_err(io::Error::other)
+}
+
+fn parse(head: hyper::http::request::Parts, body: &[u8]) -> Request {
+    let mut request = Request {
+        at: Instant::now(),
+        method: head.method.to_string(),
+        path: head.uri.path_and_query().map(ToString::to_string).unwrap_or_default(),
+        headers: head.headers,
+        body: String::from_utf8_lossy(body).into_owned(),
+        json: serde_json::from_slice(body).unwrap_or_default(),
+        txn_id: String::new(),
+    };
+    request.txn_id = if request.is_lookup() {
+        let last = request.path.rsplit(['/', '=']).next().unwrap_or_default();
+        percent_encoding::percent_decode_str(last).decode_utf8_lossy().into_owned()
+    } else {
+        request.json["txn_id"].as_str().or(request.header("idempotency-key")).unwrap_or_default().to_owned()
+    };
+    request
+}
+
+async fn route(shared: &Shared, request: Request) -> Option<Reply> {
+    match (request.method.as_str(), request.path.strip_prefix("/api/chaos/")) {
+        ("POST", Some(fault)) => Some(match switch(&mut lock(&shared.books).faults, fault, &request.body) {
+            Ok(()) => Reply::json(200, &json!({ "ok": true })),
+            Err(reply) => reply,
+        }),
+        ("GET", _) if request.path == RESULTS_PATH => Some(Reply::json(200, &json!(lock(&shared.books).records))),
+        _ => {
+            if shared.options.keep_requests {
+                lock(&shared.books).requests.push(request.clone());
+            }
+            perform(shared, &request, choose(shared, &request)).await
+        }
+    }
+}
+
+fn choose(shared: &Shared, request: &Request) -> Answer {
+    if let Some(reply) = lock(&shared.books).faults.outage.clone() {
+        return reply.into();
+    }
+    let bearer = request.header("authorization").and_then(|value| value.strip_prefix("Bearer "));
+    if shared.options.token.as_deref().is_some_and(|token| bearer != Some(token)) {
+        return Reply::error(401, "the bearer token is missing or wrong").into();
+    }
+    if !request.is_lookup() && shared.options.secret.as_ref().is_some_and(|secret| !secret.has_signed(request)) {
+        return Reply::error(401, "the signature is missing, wrong or more than 5 minutes off").into();
+    }
+    let scripted = lock(&shared.script).as_mut().map_or(Answer::Normal, |script| script(request));
+    match scripted {
+        Answer::Normal if !request.is_lookup() => lock(&shared.books).faults.answer_to_result(request),
+        answer => answer,
+    }
+}
+
+async fn perform(shared: &Shared, request: &Request, mut answer: Answer) -> Option<Reply> {
+    let work = || {
+        let mut books = lock(&shared.books);
+        let reply = if request.is_lookup() {
+            books.look_up(&request.txn_id)
+        } else {
+            books.record(request, shared.options.deduplicate)
+        };
+        Some(reply)
+    };
+    loop {
+        return match answer {
+            Answer::Normal => work(),
+            Answer::Reply(reply) => Some(reply),
+            Answer::RecordAndReply(reply) => work().and(Some(reply)),
+            Answer::LoseAck => work().and(None),
+            Answer::HangUp => None,
+            Answer::WithholdAck => {
+                work();
+                std::future::pending().await
+            }
+            Answer::Silence => std::future::pending().await,
+            Answer::After(delay, then) => {
+                tokio::time::sleep(delay).await;
+                answer = *then;
+                continue;
+            }
+        };
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct FaultOptions {
+    retry_after: Option<u64>,
+    count: Option<u32>,
+    txn_id: Option<String>,
+    serial_no: Option<String>,
+    status: Option<u16>,
+}
+
+fn switch(faults: &mut Faults, fault: &str, body: &str) -> Result<(), Reply> {
+    let body = body.trim_start_matches('\u{feff}').trim();
+    let options = serde_json::from_str::<Value>(if body.is_empty() { "{}" } else { body });
+    let options = options.and_then(FaultOptions::deserialize).map_err(|error| Reply::error(400, &error.to_string()))?;
+    match fault {
+        "down" => faults.go_down(options.retry_after),
+        "login-page" => faults.outage = Some(Reply::login_page()),
+        "lose-acks" => faults.acks_to_lose = options.count.unwrap_or(1),
+        "refuse" => match (options.txn_id.or(options.serial_no), options.status.unwrap_or(422)) {
+            (Some(name), status @ 200..=599) => drop(faults.refusals.insert(name, status)),
+            _ => return Err(Reply::error(400, "give a txn_id or a serial_no, and any status from 200 to 599")),
+        },
+        "up" => *faults = Faults::default(),
+        _ => return Err(Reply::error(404, "the faults are down, login-page, lose-acks and refuse; up ends them")),
+    }
+    Ok(())
+}
