@@ -11,7 +11,7 @@ const TIMESYNCD_MARKER: &str = "/run/systemd/timesync/synchronized";
 
 /// Whether a time server has set the clock since this boot.
 ///
-/// It looks for a file because the unit's `ProtectClock=` forbids `adjtimex`, even to read.
+/// It looks for a file because the unit forbids `adjtimex`, even to read.
 pub fn clock_synced() -> bool {
     static MARKER: LazyLock<PathBuf> =
         LazyLock::new(|| std::env::var_os(MARKER_VARIABLE).map_or_else(|| TIMESYNCD_MARKER.into(), PathBuf::from));
