@@ -1,7 +1,5 @@
 //! The two register blocks of the standard handshake.
 
-use super::codec::join_words;
-
 /// Word 0 of the PLC block.
 pub const MAGIC: u16 = 0xCA01;
 pub const TXN_ID_BYTES: u16 = 64;
@@ -59,6 +57,16 @@ pub fn seal(words: &[u16]) -> Vec<u16> {
 /// The words after a leading CRC, if it fits them.
 pub fn unseal(sealed: &[u16]) -> Option<&[u16]> {
     sealed.split_first().filter(|(sum, words)| **sum == crc(words)).map(|(_, words)| words)
+}
+
+/// The number in up to four words, high word first.
+pub(crate) fn join_words(words: &[u16]) -> u64 {
+    words.iter().fold(0, |bits, &word| bits << 16 | u64::from(word))
+}
+
+/// The low `count` words of a number, high word first.
+pub(crate) fn split_words(bits: u64, count: usize) -> Vec<u16> {
+    (0..count).rev().map(|index| (bits >> (16 * index)) as u16).collect()
 }
 
 /// The words of the PLC block that come before the payload.

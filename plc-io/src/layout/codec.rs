@@ -4,7 +4,10 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Number, Value};
 
-use super::{Field, FieldType};
+use super::{
+    Field, FieldType,
+    block::{join_words, split_words},
+};
 
 impl Field {
     /// Decodes [`Field::words`] words. What cannot be decoded becomes `null`.
@@ -172,14 +175,4 @@ fn whole_range(kind: FieldType) -> RangeInclusive<i128> {
 /// Rounds to 15 digits, so that -123 times 0.1 is -12.3 and not -12.300000000000001.
 fn without_float_noise(number: f64) -> f64 {
     format!("{number:.14e}").parse().unwrap_or(number)
-}
-
-/// The number in up to four words, high word first.
-pub(crate) fn join_words(words: &[u16]) -> u64 {
-    words.iter().fold(0, |bits, &word| bits << 16 | u64::from(word))
-}
-
-/// The low `count` words of a number, high word first.
-pub(crate) fn split_words(bits: u64, count: usize) -> Vec<u16> {
-    (0..count).rev().map(|index| (bits >> (16 * index)) as u16).collect()
 }

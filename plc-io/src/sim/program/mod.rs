@@ -1,0 +1,197 @@
+//! The PLC's half of each handshake, as a scan function with no sockets and no clock.
+
+mod legacy;
+mod process;
+mod standard;
+
+use std::{ops::RangeInclusive, time::Duration};
+
+use self::{legacy::Legacy, process::Process, standard::Standard};
+use super::Image;
+use crate::{
+    handshake::Capture,
+    layout::{Address, EncodeError, JobOrder, Layout, Writer},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ProgramOptions {
+    /// Starts cycles without a job order. The bit and counter handshakes always do.
+    pub self_started: bool,
+    pub cycle_time: RangeInclusive<Duration>,
+    pub seed: u64,
+    pub results: Results,
+    /// No cycle starts once this many have.
+    pub max_cycles: Option<u64>,
+    /// How many jobs the PLC takes before it must report one.
+    pub job_slots: usize,
+    /// Where `result_no`, `job_taken` and the counter begin. Set it high to see them wrap.
+    pub counters_from: u32,
+}
+
+impl Default for ProgramOptions {
+    fn default() -> Self {
+        Self {
+            self_started: false,
+            cycle_time: Duration::from_millis(400)..=Duration::from_millis(1200),
+            seed: 1,
+            results: Results::Varied,
+            max_cycles: None,
+            job_slots: 1,
+            counters_from: 0,
+        }
+    }
+}
+
+/// What the cycles report. A cycle that was ordered always carries its job's `txn_id` and `serial_no`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Results {
+    /// Seeded values, mostly OK, each with a serial number of its own.
+    #[default]
+    Varied,
+    /// The same words every time, so that only the handshake tells one result from the next.
+    Alike,
+    /// These in turn, again and again. A missing `result_code` is 1, and a `null` float is NaN.
+    Given(Vec<Capture>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Tally {
+    pub jobs_taken: u64,
+    /// Cycles that have begun.
+    pub started: u64,
+    /// Cycles that have ended with a result.
+    pub cycles: u64,
+    /// Results that the PLC let go of because they were acknowledged.
+    pub released: u64,
+    pub cold_starts: u64,
+}
+
+#[derive(Clone, Debug)]
+enum Half {
+    Standard(Standard),
+    Legacy(Legacy),
+}
+
+impl Half {
+    fn new(layout: &Layout, counters_from: u32) -> Self {
+        if layout.takes_jobs() {
+            Self::Standard(Standard::new(counters_from))
+        } else {
+            Self::Legacy(Legacy::new(counters_from as u16))
+        }
+    }
+}
+
+/// One station's PLC program. Several can share an [`Image`].
+#[derive(Clone, Debug)]
+pub struct Program {
+    layout: Layout,
+    process: Process,
+    half: Half,
+    stopped: bool,
+}
+
+impl Program {
+    /// Fails if a given result does not fit the layout.
+    pub fn new(layout: Layout, mut options: ProgramOptions) -> Result<Self, EncodeError> {
+        if let Results::Given(results) = &options.results {
+            results.iter().try_for_each(|result| layout.encode_result(result).map(drop))?;
+        }
+        options.self_started |= !layout.takes_jobs();
+        let half = Half::new(&layout, options.counters_from);
+        Ok(Self { layout, process: Process::new(options), half, stopped: false })
+    }
+
+    /// Runs the program once. `now` counts from any fixed moment.
+    ///
+    /// Scan once before serving the first request, after each write, at [`Program::next_scan`], or simply often.
+    pub fn scan(&mut self, image: &mut Image, now: Duration) {
+        match &mut self.half {
+            _ if self.stopped => {}
+            Half::Standard(half) => half.scan(&self.layout, &mut self.process, image, now),
+            Half::Legacy(half) => half.scan(&self.layout, &mut self.process, image, now),
+        }
+    }
+
+    /// The latest time for the next scan, if nothing is written until then.
+    pub fn next_scan(&self, now: Duration) -> Duration {
+        let heartbeat = now + standard::HEARTBEAT;
+        self.process.cycle_end().filter(|end| *end > now).map_or(heartbeat, |end| end.min(heartbeat))
+    }
+
+    /// Loses every variable, with the jobs and the result in hand. What the agent wrote stays: see
+    /// [`Program::wipe_agent_registers`].
+    pub fn cold_start(&mut self, image: &mut Image) {
+        self.process.cold_start();
+        self.half = Half::new(&self.layout, self.process.options.counters_from);
+        self.wipe(image, Writer::Plc);
+    }
+
+    /// Zeroes all that the agent wrote, as some PLCs do at a start or when their client goes quiet.
+    pub fn wipe_agent_registers(&self, image: &mut Image) {
+        self.wipe(image, Writer::Agent);
+    }
+
+    /// Takes the counters back by some results within the same epoch, as restoring an older PLC image does.
+    /// A negative number makes them jump ahead.
+    pub fn rewind(&mut self, results: i32) {
+        match &mut self.half {
+            Half::Standard(half) => half.rewind(results),
+            Half::Legacy(half) => half.rewind(results),
+        }
+    }
+
+    /// A stopped program leaves its registers as they are, for a server that still answers.
+    pub fn set_stopped(&mut self, stopped: bool) {
+        self.stopped = stopped;
+    }
+
+    pub fn set_max_cycles(&mut self, max_cycles: Option<u64>) {
+        self.process.options.max_cycles = max_cycles;
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.process.tally
+    }
+
+    /// Every job taken, in order.
+    pub fn jobs(&self) -> &[JobOrder] {
+        &self.process.jobs
+    }
+
+    /// Every result released, in order, as the agent should have decoded it.
+    pub fn released(&self) -> impl ExactSizeIterator<Item = Capture> {
+        self.process.released.iter().map(|payload| self.layout.decode_result(payload))
+    }
+
+    /// Whether a result is in the registers, waiting for its ack.
+    pub fn is_waiting(&self) -> bool {
+        self.process.is_waiting()
+    }
+
+    /// Whether a cold start now would lose no job, cycle or result.
+    pub fn is_idle(&self) -> bool {
+        self.process.is_idle()
+    }
+
+    fn wipe(&self, image: &mut Image, writer: Writer) {
+        for row in self.layout.register_table().iter().filter(|row| row.writer == writer) {
+            match row.address.bit {
+                Some(_) if row.words == 1 => set_bit(image, row.address, false),
+                _ => image.write(row.address.table, row.address.offset, &vec![0; row.words.into()]),
+            }
+        }
+    }
+}
+
+fn word_at(image: &Image, at: Address) -> u16 {
+    image.read(at.table, at.offset, 1)[0]
+}
+
+fn set_bit(image: &mut Image, at: Address, on: bool) {
+    image.write(at.table, at.offset, &[at.set_in(word_at(image, at), on)]);
+}

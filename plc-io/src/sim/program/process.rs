@@ -1,0 +1,168 @@
+//! The machine behind the handshake: it takes jobs, runs cycles and makes up their results.
+
+use std::{collections::VecDeque, time::Duration};
+
+use serde_json::Value;
+
+use super::{ProgramOptions, Results, Tally};
+use crate::{
+    handshake::Capture,
+    layout::{Field, FieldType, JobOrder, Layout},
+};
+
+#[derive(Clone, Debug)]
+struct Cycle {
+    job: Option<JobOrder>,
+    length: Duration,
+    end: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Process {
+    pub(super) options: ProgramOptions,
+    pub(super) tally: Tally,
+    pub(super) jobs: Vec<JobOrder>,
+    pub(super) released: Vec<Vec<u16>>,
+    rng: fastrand::Rng,
+    queue: VecDeque<JobOrder>,
+    cycle: Option<Cycle>,
+    waiting: Option<Vec<u16>>,
+}
+
+impl Process {
+    pub(super) fn new(options: ProgramOptions) -> Self {
+        Self {
+            rng: fastrand::Rng::with_seed(options.seed),
+            options,
+            tally: Tally::default(),
+            jobs: Vec::new(),
+            released: Vec::new(),
+            queue: VecDeque::new(),
+            cycle: None,
+            waiting: None,
+        }
+    }
+
+    pub(super) fn cold_start(&mut self) {
+        self.tally.cold_starts += 1;
+        self.queue.clear();
+        self.cycle = None;
+        self.waiting = None;
+    }
+
+    pub(super) fn is_ready_for_job(&self) -> bool {
+        !self.options.self_started && self.in_hand() < self.options.job_slots && self.may_start(self.queue.len())
+    }
+
+    pub(super) fn is_waiting(&self) -> bool {
+        self.waiting.is_some()
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.in_hand() == 0
+    }
+
+    pub(super) fn cycle_end(&self) -> Option<Duration> {
+        self.cycle.as_ref().map(|cycle| cycle.end)
+    }
+
+    pub(super) fn take(&mut self, job: JobOrder) {
+        self.tally.jobs_taken += 1;
+        self.jobs.push(job.clone());
+        self.queue.push_back(job);
+    }
+
+    pub(super) fn release(&mut self) {
+        self.tally.released += u64::from(self.is_waiting());
+        self.released.extend(self.waiting.take());
+    }
+
+    /// Starts a cycle if it can. Returns the payload of one that has ended, which then waits for its release.
+    pub(super) fn run(&mut self, layout: &Layout, now: Duration) -> Option<&[u16]> {
+        if self.is_waiting() {
+            return None;
+        }
+        if self.cycle.is_none() && (!self.queue.is_empty() || (self.options.self_started && self.may_start(0))) {
+            let (shortest, longest) = (*self.options.cycle_time.start(), *self.options.cycle_time.end());
+            let length = shortest + longest.saturating_sub(shortest).mul_f64(self.rng.f64());
+            self.cycle = Some(Cycle { job: self.queue.pop_front(), length, end: now + length });
+            self.tally.started += 1;
+        }
+        let cycle = self.cycle.take_if(|cycle| cycle.end <= now)?;
+        let mut result = self.result(layout, cycle.length);
+        if let Some(job) = cycle.job {
+            (result.txn_id, result.serial_no) = (job.txn_id, job.serial_no);
+        }
+        self.tally.cycles += 1;
+        Some(self.waiting.insert(encode_what_fits(layout, result)))
+    }
+
+    fn in_hand(&self) -> usize {
+        self.queue.len() + usize::from(self.cycle.is_some()) + usize::from(self.is_waiting())
+    }
+
+    fn may_start(&self, queued: usize) -> bool {
+        self.options.max_cycles.is_none_or(|most| self.tally.started + (queued as u64) < most)
+    }
+
+    fn result(&mut self, layout: &Layout, length: Duration) -> Capture {
+        let cycle_time_ms = Some(length.as_millis() as u64);
+        let made = self.tally.cycles;
+        match &self.options.results {
+            Results::Given(results) if !results.is_empty() => {
+                let given = results[made as usize % results.len()].clone();
+                Capture {
+                    result_code: given.result_code.or(Some(1)),
+                    cycle_time_ms: given.cycle_time_ms.or(cycle_time_ms),
+                    ..given
+                }
+            }
+            Results::Varied => {
+                let is_numeric = |field: &Field| field.name == "serial_no" && !field.kind.is_text();
+                let prefix = if layout.result_payload().iter().any(is_numeric) { "" } else { "SN" };
+                Capture {
+                    serial_no: format!("{prefix}{:06}", made + 1),
+                    result_code: Some(if self.rng.u8(..20) == 0 { 2 } else { 1 }),
+                    cycle_time_ms,
+                    ..with_values(layout, &mut self.rng)
+                }
+            }
+            _ => Capture {
+                result_code: Some(1),
+                cycle_time_ms: Some(800),
+                ..with_values(layout, &mut fastrand::Rng::with_seed(self.options.seed))
+            },
+        }
+    }
+}
+
+/// A made-up serial number or cycle time may not fit a small field. The result then goes without them.
+fn encode_what_fits(layout: &Layout, result: Capture) -> Vec<u16> {
+    (layout.encode_result(&result))
+        .or_else(|_| layout.encode_result(&Capture { serial_no: String::new(), cycle_time_ms: None, ..result }))
+        .unwrap_or_else(|_| vec![0; layout.payload_addresses().len()])
+}
+
+fn with_values(layout: &Layout, rng: &mut fastrand::Rng) -> Capture {
+    let value = |field: &Field| {
+        let value = match field.count {
+            Some(count) => (0..count).map(|_| plausible(field, rng)).collect(),
+            None => plausible(field, rng),
+        };
+        (field.name.clone(), value)
+    };
+    Capture { values: layout.spec().result_fields.iter().map(value).collect(), ..Capture::default() }
+}
+
+fn plausible(field: &Field, rng: &mut fastrand::Rng) -> Value {
+    let number = rng.u16(100..200);
+    match (field.kind, field.scale) {
+        (FieldType::Bool, _) => rng.bool().into(),
+        (kind, _) if kind.is_text() => {
+            (0..field.bytes.unwrap_or(0).min(8)).map(|_| rng.uppercase()).collect::<String>().into()
+        }
+        (kind, _) if kind.is_float() => (f64::from(number) / 10.0).into(),
+        (_, Some(scale)) => (f64::from(number) * scale).into(),
+        (_, None) => number.into(),
+    }
+}
