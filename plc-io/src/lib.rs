@@ -3,6 +3,7 @@
 pub mod handshake;
 
 pub mod layout;
+pub mod link;
 
 pub mod request;
 
