@@ -1,5 +1,7 @@
 //! Talks to PLCs over Modbus. Knows nothing of the store, HTTP or the MES.
 
+pub mod codegen;
+
 pub mod handshake;
 
 pub mod layout;

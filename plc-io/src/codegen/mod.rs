@@ -1,0 +1,140 @@
+//! The PLC's half of the standard handshake as source code, and the register table, from a [`Layout`].
+
+mod names;
+mod table;
+mod variable;
+
+use minijinja::{Environment, UndefinedBehavior, context};
+use serde::Serialize;
+
+use crate::layout::block::{MAGIC, agent, plc};
+use crate::layout::{Address, Field, Layout};
+use crate::request::Table;
+use names::{Names, comment};
+pub use table::{csv, markdown};
+use variable::Variable;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// IEC 61131-3 Structured Text with nothing of any maker's.
+    Iec,
+    /// The same function block, with the example bound to OpenPLC's Modbus addresses.
+    OpenPlc,
+    /// An external source for Siemens TIA Portal.
+    Scl,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CodegenError {
+    #[error(
+        "there is code for the standard handshake only, since bit and counter are for programs that exist already; \
+         remove `handshake`, or ask for the register table"
+    )]
+    NotStandard,
+    #[error("MB_SERVER serves a data block as holding registers only; set `plc_block` to one such as \"holding:0\"")]
+    SclNeedsHolding,
+    #[error("OpenPLC has no word at {0}; keep the blocks within holding:0 to 2047 and input:0 to 1023")]
+    OutsideOpenPlc(String),
+    #[error("the code template failed: {0}")]
+    Template(String),
+}
+
+impl Dialect {
+    /// `SHL` or `SHR`. Siemens wants the arguments named, and others refuse that.
+    fn shift(self, function: &str, bits: &str, by: usize) -> String {
+        match (by, self) {
+            (0, _) => bits.to_owned(),
+            (_, Self::Scl) => format!("{function}(IN := {bits}, N := {by})"),
+            _ => format!("{function}({bits}, {by})"),
+        }
+    }
+}
+
+const TEMPLATES: [(&str, &str); 6] = [
+    ("source", include_str!("templates/source.st")),
+    ("functions", include_str!("templates/functions.st")),
+    ("floats", include_str!("templates/floats.st")),
+    ("handshake", include_str!("templates/handshake.st")),
+    ("machine", include_str!("templates/machine.st")),
+    ("example", include_str!("templates/example.st")),
+];
+
+/// One file with the function block, the functions that it calls, and an example program.
+pub fn source(layout: &Layout, station: &str, dialect: Dialect) -> Result<String, CodegenError> {
+    let spec = layout.spec();
+    if !layout.takes_jobs() {
+        return Err(CodegenError::NotStandard);
+    }
+    if dialect == Dialect::Scl && spec.plc_block.table != Table::Holding {
+        return Err(CodegenError::SclNeedsHolding);
+    }
+    let name = Names::default().make("CellAgent", station);
+    let variables = |fields, fixed: &[&str], prefix, mut offset| -> Vec<Variable> {
+        let mut names = Names::default();
+        let declare = |(index, field): (usize, _)| {
+            let field: &Field = field;
+            let variable = fixed.get(index).map_or_else(|| names.make(prefix, &field.name), |name| (*name).to_owned());
+            offset += field.words();
+            Variable::new(field, variable, offset - field.words(), dialect, &name)
+        };
+        <[Field]>::iter(fields).enumerate().map(declare).collect()
+    };
+    let fixed = ["result_code", "cycle_time_ms", "result_txn_id", "result_serial_no"];
+    let inputs = variables(layout.result_payload(), &fixed, "value", plc::PAYLOAD);
+    let outputs = variables(layout.job_payload(), &["job_txn_id", "job_serial_no"], "param", agent::PAYLOAD);
+    let context = context! {
+        name,
+        station => comment(station),
+        scl => dialect == Dialect::Scl,
+        openplc => dialect == Dialect::OpenPlc,
+        magic => format!("16#{MAGIC:04X}"),
+        layout_id => format!("16#{:04X}", layout.id()),
+        plc => Block::new(spec.plc_block, layout.plc_block_words(), dialect)?,
+        agent => Block::new(spec.agent_block, layout.agent_block_words(), dialect)?,
+        echoes => inputs.iter().filter_map(|input| input.echo_of(&outputs)).collect::<Vec<_>>(),
+        calls => inputs.iter().flat_map(Variable::packing).chain(outputs.iter().flat_map(Variable::unpacking))
+            .collect::<String>(),
+        inputs => inputs.iter().map(|input| input.describe(input.packing())).collect::<Vec<_>>(),
+        outputs => outputs.iter().map(|output| output.describe(output.unpacking())).collect::<Vec<_>>(),
+    };
+    render(dialect, context).map_err(|error| CodegenError::Template(format!("{error:#}")))
+}
+
+fn render(dialect: Dialect, context: minijinja::Value) -> Result<String, minijinja::Error> {
+    let mut environment = Environment::new();
+    environment.set_trim_blocks(true);
+    environment.set_keep_trailing_newline(true);
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.add_function("shr", move |bits: &str, by: usize| dialect.shift("SHR", bits, by));
+    environment.add_function("shl", move |bits: &str, by: usize| dialect.shift("SHL", bits, by));
+    for (name, template) in TEMPLATES {
+        environment.add_template(name, template)?;
+    }
+    environment.get_template("source")?.render(context)
+}
+
+#[derive(Serialize)]
+struct Block {
+    address: String,
+    offset: u16,
+    /// The index of its last word.
+    last: usize,
+    /// Where OpenPLC keeps each word.
+    located: Vec<String>,
+}
+
+impl Block {
+    fn new(start: Address, words: usize, dialect: Dialect) -> Result<Self, CodegenError> {
+        let locate = |index| match (start.table, usize::from(start.offset) + index) {
+            (Table::Input, at @ ..1024) => Ok(format!("%IW{at}")),
+            (Table::Holding, at @ ..1024) => Ok(format!("%QW{at}")),
+            (Table::Holding, at @ ..2048) => Ok(format!("%MW{}", at - 1024)),
+            (table, at) => Err(CodegenError::OutsideOpenPlc(Address::new(table, at as u16).to_string())),
+        };
+        let located = (0..words).filter(|_| dialect == Dialect::OpenPlc).map(locate).collect::<Result<_, _>>()?;
+        Ok(Self { address: start.to_string(), offset: start.offset, last: words - 1, located })
+    }
+}
+
+#[cfg(test)]
+mod tests;

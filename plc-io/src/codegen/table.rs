@@ -1,0 +1,60 @@
+//! The register table, for those who write the PLC's half themselves.
+
+use crate::layout::{Layout, Row, Writer};
+use crate::request::Table;
+
+const COLUMNS: [&str; 7] = ["address", "in a manual", "words", "written by", "name", "type", "note"];
+
+fn cells(layout: &Layout) -> Vec<[String; 7]> {
+    let row_cells = |(index, row): (usize, Row)| {
+        let table_digit = match row.address.table {
+            Table::Coil => 0,
+            Table::Discrete => 1,
+            Table::Input => 3,
+            Table::Holding => 4,
+        };
+        let bit = row.address.bit.map(|bit| format!(".{bit}")).unwrap_or_default();
+        let manual = format!("{table_digit}{:05}{bit}", u32::from(row.address.offset) + 1);
+        let writer = if row.writer == Writer::Plc { "PLC" } else { "agent" }.to_owned();
+        let note = if layout.takes_jobs() && index == crate::layout::block::plc::LAYOUT_ID {
+            format!("0x{:04X}, the {}", layout.id(), row.note)
+        } else {
+            row.note
+        };
+        [row.address.to_string(), manual, row.words.to_string(), writer, row.name, row.shape, note]
+    };
+    layout.register_table().into_iter().enumerate().map(row_cells).collect()
+}
+
+pub fn markdown(layout: &Layout) -> String {
+    let line = |cells: [String; 7]| format!("| {} |\n", cells.join(" | "));
+    let rows = cells(layout).into_iter().map(|cells| line(cells.map(|cell| escape_markdown(&cell))));
+    [line(COLUMNS.map(str::to_owned)), "|---".repeat(COLUMNS.len()) + "|\n"].into_iter().chain(rows).collect()
+}
+
+fn escape_markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for letter in text.chars() {
+        // An underscore inside a word means nothing, and names are full of them.
+        let in_word = escaped.ends_with(char::is_alphanumeric);
+        if "\\`*[]<>|&~".contains(letter) || (letter == '_' && !in_word) {
+            escaped.push('\\');
+        }
+        escaped.push(letter);
+    }
+    escaped
+}
+
+/// A cell that begins like a formula gets a `'` in front, so that a spreadsheet shows it as text.
+pub fn csv(layout: &Layout) -> std::io::Result<String> {
+    let as_text =
+        |cell: String| if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell };
+    let mut bytes = Vec::new();
+    let mut writer = csv::Writer::from_writer(&mut bytes);
+    writer.write_record(COLUMNS)?;
+    for row in cells(layout) {
+        writer.write_record(row.map(as_text))?;
+    }
+    drop(writer);
+    String::from_utf8(bytes).map_err(std::io::Error::other)
+}

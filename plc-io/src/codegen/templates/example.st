@@ -1,0 +1,98 @@
+{% if scl %}
+(* MB_SERVER shows this array as holding registers 0 and up. Neither optimize it nor retain it. *)
+DATA_BLOCK {{ name }}_Registers
+{ S7_Optimized_Access := 'FALSE' }
+NON_RETAIN
+STRUCT
+    holding : ARRAY[0..{{ [plc.offset + plc.last, agent.offset + agent.last] | max }}] OF WORD;
+END_STRUCT;
+BEGIN
+END_DATA_BLOCK
+
+{% endif %}
+(* An example: a machine that works for half a second on each job. It reports result code 1, and each
+   parameter that has a result field of the same name and type. *)
+{{ "FUNCTION_BLOCK" if scl else "PROGRAM" }} {{ name }}_Example
+{% if scl %}
+{ S7_Optimized_Access := 'TRUE' }
+{% endif %}
+{% if openplc %}
+VAR
+{% for location in plc.located %}
+    plc_{{ loop.index0 }} AT {{ location }} : WORD;
+{% endfor %}
+{% for location in agent.located %}
+    agent_{{ loop.index0 }} AT {{ location }} : WORD;
+{% endfor %}
+END_VAR
+{% endif %}
+VAR
+{% if scl %}
+    server : MB_SERVER;
+    connection : TCON_IP_v4;
+    server_status : WORD;
+{% elif not openplc %}
+    (* Map these two arrays to your Modbus server, in a way that does not retain them. *)
+{% endif %}
+    to_agent : ARRAY[0..{{ plc.last }}] OF WORD; (* from {{ plc.address }} *)
+    from_agent : ARRAY[0..{{ agent.last }}] OF WORD; (* from {{ agent.address }} *)
+    cell : {{ name }};
+    work : {{ "TON_TIME" if scl else "TON" }};
+END_VAR
+(* Retain the machine's state if you retain the block's, and only then. *)
+VAR RETAIN
+    phase : INT;
+{% for echo in echoes %}
+    {{ echo.output }} : {{ echo.type }};
+{% endfor %}
+END_VAR
+{% if scl %}
+VAR_TEMP i : INT; END_VAR
+BEGIN
+    connection.InterfaceId := 64; (* the hardware identifier of the PROFINET interface *)
+    connection.ID := 1; (* one that no other connection has *)
+    connection.ConnectionType := 16#0B;
+    connection.ActiveEstablished := FALSE;
+    connection.LocalPort := 502; (* the port in the station's link *)
+    server(
+        DISCONNECT := FALSE,
+        MB_HOLD_REG := {{ name }}_Registers.holding,
+        CONNECT := connection,
+        STATUS => server_status);
+    FOR i := 0 TO {{ agent.last }} DO from_agent[i] := {{ name }}_Registers.holding[DINT#{{ agent.offset }} + i]; END_FOR;
+
+{% include "machine" %}
+
+    FOR i := 0 TO {{ plc.last }} DO {{ name }}_Registers.holding[DINT#{{ plc.offset }} + i] := to_agent[i]; END_FOR;
+END_FUNCTION_BLOCK
+
+(* Call this instance from OB1. *)
+DATA_BLOCK {{ name }}_Example_DB
+{ S7_Optimized_Access := 'TRUE' }
+{{ name }}_Example
+BEGIN
+END_DATA_BLOCK
+{% elif openplc %}
+{% for row in range(agent.last + 1) | batch(4) %}
+   {% for at in row %} from_agent[{{ at }}] := agent_{{ at }};{% endfor %}
+
+{% endfor %}
+
+{% include "machine" %}
+
+{% for row in range(plc.last + 1) | batch(4) %}
+   {% for at in row %} plc_{{ at }} := to_agent[{{ at }}];{% endfor %}
+
+{% endfor %}
+END_PROGRAM
+
+CONFIGURATION Config0
+    RESOURCE Res0 ON PLC
+        TASK Main(INTERVAL := T#10ms, PRIORITY := 0);
+        PROGRAM Example WITH Main : {{ name }}_Example;
+    END_RESOURCE
+END_CONFIGURATION
+{% else %}
+{% include "machine" %}
+END_PROGRAM
+{% endif %}

@@ -1,0 +1,102 @@
+//! The snapshots pin code that has run on OpenPLC. Run it there again before accepting a change to them.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::layout::{HandshakeSpec, LayoutSpec};
+
+fn spec(result_fields: Value, job_fields: Value) -> LayoutSpec {
+    let fields = |list| serde_json::from_value(list).unwrap();
+    LayoutSpec { result_fields: fields(result_fields), job_fields: fields(job_fields), ..LayoutSpec::default() }
+}
+
+fn every_type() -> Layout {
+    let fields = json!([
+        { "name": "passed", "type": "bool" },
+        { "name": "recipe", "type": "u16" },
+        { "name": "offset", "type": "i16", "scale": 0.1, "unit": "°C" },
+        { "name": "strokes", "type": "u32", "order": "cdab" },
+        { "name": "depth", "type": "i32", "order": "dcba" },
+        { "name": "lot", "type": "u64" },
+        { "name": "balance", "type": "i64", "order": "badc" },
+        { "name": "torque", "type": "f32", "order": "cdab", "unit": "Nm" },
+        { "name": "curve", "type": "f32", "count": 3 },
+        { "name": "mass", "type": "f64" },
+        { "name": "tool", "type": "bcd16" },
+        { "name": "order", "type": "bcd32" },
+        { "name": "label", "type": "text", "bytes": 11, "order": "badc" },
+        { "name": "codes", "type": "s7_string", "bytes": 6, "count": 2 },
+        { "name": "matrix", "type": "text", "bytes": 100 },
+    ]);
+    Layout::new(spec(fields.clone(), fields)).unwrap()
+}
+
+#[test]
+fn code_for_openplc() {
+    insta::assert_snapshot!(source(&every_type(), "press", Dialect::OpenPlc).unwrap());
+}
+
+#[test]
+fn code_for_siemens() {
+    insta::assert_snapshot!(source(&every_type(), "press", Dialect::Scl).unwrap());
+}
+
+#[test]
+fn portable_code_differs_from_openplcs_in_the_example_alone() {
+    let [portable, openplc] = [Dialect::Iec, Dialect::OpenPlc].map(|to| source(&every_type(), "press", to).unwrap());
+    let (block, example) = portable.split_once("END_FUNCTION_BLOCK").unwrap();
+    assert!(openplc.starts_with(block));
+    insta::assert_snapshot!(example);
+}
+
+#[test]
+fn register_table() {
+    insta::assert_snapshot!(markdown(&every_type()));
+}
+
+#[test]
+fn a_plain_station_needs_no_floats_and_no_64_bit_types() {
+    let code = source(&Layout::new(LayoutSpec::default()).unwrap(), "press", Dialect::Iec).unwrap();
+    for word in ["REAL", "LWORD", "LINT", "Bcd"] {
+        assert!(!code.contains(word), "{word}");
+    }
+}
+
+#[test]
+fn names_and_units_stay_text() {
+    let fields = json!([
+        { "name": "a *) EVIL := 1; (*", "type": "u16", "unit": "{{ 7 * 7 }} *) EVIL {attribute}" },
+        { "name": "=a|b <i>", "type": "u16" },
+        { "name": "A b, i", "type": "u16" },
+        { "name": "温度", "type": "u16" },
+    ]);
+    let layout = Layout::new(spec(fields, json!([]))).unwrap();
+    for dialect in [Dialect::Iec, Dialect::Scl] {
+        let code = source(&layout, "x *)\nEVIL", dialect).unwrap();
+        let outside_comments: String =
+            code.split("(*").map(|piece| piece.split_once("*)").map_or(piece, |(_, after)| after)).collect();
+        assert!(!outside_comments.replace("_EVIL", "").contains("EVIL"), "{outside_comments}");
+        assert!(!code.contains("{attribute"));
+        for name in ["value_a_EVIL_1", "value_a_b_i", "value_A_b_i_2", "value_2"] {
+            assert!(code.contains(&format!("    {name} : UINT;")), "{name}");
+        }
+    }
+    assert!(markdown(&layout).contains(r"| =a\|b \<i\> |"));
+    let table = csv(&layout).unwrap();
+    assert!(table.contains("holding:64,400065,1,PLC,'=a|b <i>,u16,\n"), "{table}");
+    assert!(table.contains(",\"A b, i\","));
+}
+
+#[test]
+fn what_a_dialect_cannot_do_is_refused() {
+    let at = |text: &str| text.parse().unwrap();
+    let code = |spec, dialect| source(&Layout::new(spec).unwrap(), "press", dialect);
+    let plain = LayoutSpec::default;
+    let handshake = HandshakeSpec::Counter { counter: at("holding:1"), echo: at("holding:2") };
+    assert!(matches!(code(LayoutSpec { handshake, ..plain() }, Dialect::Iec), Err(CodegenError::NotStandard)));
+    let in_inputs = LayoutSpec { plc_block: at("input:0"), ..plain() };
+    assert!(matches!(code(in_inputs, Dialect::Scl), Err(CodegenError::SclNeedsHolding)));
+    let far = LayoutSpec { agent_block: at("holding:2000"), ..plain() };
+    assert!(code(far.clone(), Dialect::OpenPlc).unwrap_err().to_string().contains("holding:2048"));
+    assert!(code(far, Dialect::Iec).is_ok());
+}
