@@ -1,0 +1,49 @@
+//! What is wrong with a configuration, and where.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+/// A key of the configuration file.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub(super) file: Arc<Path>,
+    pub(super) line: Option<usize>,
+    pub(super) key: String,
+}
+
+impl Place {
+    /// `message` says what is wrong, then the mend.
+    pub fn error(&self, message: impl ToString) -> ConfigError {
+        ConfigError { place: self.clone(), message: message.to_string() }
+    }
+
+    /// With its tables, such as `mes.url`.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub struct ConfigError {
+    place: Place,
+    message: String,
+}
+
+impl ConfigError {
+    /// `EX_CONFIG`, on which systemd does not restart the agent.
+    pub const EXIT_CODE: u8 = 78;
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.place.file.display())?;
+        if let Some(line) = self.place.line {
+            write!(f, ", line {line}")?;
+        }
+        if !self.place.key.is_empty() {
+            write!(f, ": {}", self.place.key)?;
+        }
+        write!(f, ": {}", self.message)
+    }
+}

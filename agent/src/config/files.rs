@@ -1,0 +1,154 @@
+//! The files that a configuration names. They are read only by the command that needs them.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use hyper::HeaderMap;
+use hyper::header::{HeaderName, HeaderValue};
+
+use super::section::{Entry, Section};
+use super::{ConfigError, Place, Result};
+use crate::secret::Secret;
+use crate::tls::{Certificates, Identity};
+use crate::webhook;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// Headers that frame the request, or that the agent must set itself.
+const RESERVED_HEADERS: [&str; 7] = [
+    "connection",
+    "content-length",
+    "transfer-encoding",
+    "idempotency-key",
+    webhook::ID_HEADER,
+    webhook::TIMESTAMP_HEADER,
+    webhook::SIGNATURE_HEADER,
+];
+
+#[derive(Clone, Debug)]
+pub struct NamedFile {
+    pub path: PathBuf,
+    pub place: Place,
+}
+
+impl NamedFile {
+    pub(super) fn read(entry: &Entry) -> Result<Self> {
+        Ok(Self { path: entry.path()?, place: entry.place() })
+    }
+
+    pub fn error(&self, message: impl std::fmt::Display) -> ConfigError {
+        self.place.error(format!("{}: {message}", self.path.display()))
+    }
+
+    /// Whether only a more privileged user, or the service, can read it.
+    pub fn is_forbidden(&self) -> bool {
+        File::open(self.source()).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+    }
+
+    pub fn text(&self) -> Result<String> {
+        read_text(&self.source()).map_err(|problem| self.error(problem))
+    }
+
+    /// The file's one line.
+    pub fn token(&self) -> Result<Secret> {
+        match &self.secrets()?[..] {
+            [token] if token.expose().bytes().all(|byte| byte.is_ascii_graphic()) => Ok(token.clone()),
+            _ => Err(self.error("put the token alone on one line, in ASCII, with no space and no \"Bearer\"")),
+        }
+    }
+
+    /// One Standard Webhooks secret a line.
+    pub fn webhook_keys(&self) -> Result<webhook::Keys> {
+        webhook::Keys::new(&self.secrets()?).map_err(|error| self.error(error))
+    }
+
+    pub fn certificates(&self) -> Result<Certificates> {
+        Certificates::from_pem(self.pem()?.as_bytes()).map_err(|error| self.error(error))
+    }
+
+    /// One `Name: value` a line. Every value counts as a secret.
+    pub fn headers(&self) -> Result<HeaderMap> {
+        let mut headers = HeaderMap::new();
+        for (number, line) in content_lines(&self.text()?) {
+            let header = line.split_once(':').and_then(|(name, value)| {
+                Some((name.trim().parse::<HeaderName>().ok()?, value.trim().parse::<HeaderValue>().ok()?))
+            });
+            let (name, mut value) = header.ok_or_else(|| self.error(format!("line {number}: write `Name: value`")))?;
+            if RESERVED_HEADERS.contains(&name.as_str()) {
+                return Err(self.error(format!("line {number}: the agent sets {name} itself; remove the line")));
+            }
+            value.set_sensitive(true);
+            headers.try_append(name, value).map_err(|_| self.error("it has too many headers; remove some"))?;
+        }
+        Ok(headers)
+    }
+
+    fn pem(&self) -> Result<String> {
+        Ok(self.text()?.lines().flat_map(|line| [line.trim(), "\n"]).collect())
+    }
+
+    fn secrets(&self) -> Result<Vec<Secret>> {
+        let secrets: Vec<_> = content_lines(&self.text()?).map(|(_, line)| Secret::new(line)).collect();
+        if secrets.is_empty() { Err(self.error("it is empty; put the secret in it")) } else { Ok(secrets) }
+    }
+
+    fn source(&self) -> PathBuf {
+        self.credential().filter(|credential| credential.exists()).unwrap_or_else(|| self.path.clone())
+    }
+
+    /// systemd's copy of the file. It is named as `LoadCredential=` names the files of a folder: the path below the
+    /// configuration's folder, with `_` for `/`. So one configuration works inside and outside the service.
+    fn credential(&self) -> Option<PathBuf> {
+        let below = self.path.strip_prefix(self.place.file.parent()?).ok()?.to_str()?;
+        Some(Path::new(&std::env::var_os("CREDENTIALS_DIRECTORY")?).join(below.replace('/', "_")))
+    }
+}
+
+/// `cert_file` and `key_file`.
+#[derive(Clone, Debug)]
+pub struct IdentityFiles {
+    pub cert_file: NamedFile,
+    pub key_file: NamedFile,
+}
+
+impl IdentityFiles {
+    pub(super) fn read(section: &Section) -> Result<Option<Self>> {
+        if section.get("cert_file").is_none() && section.get("key_file").is_none() {
+            return Ok(None);
+        }
+        let cert_file = NamedFile::read(section.required("cert_file", "\"agent.crt\"")?)?;
+        let key_file = NamedFile::read(section.required("key_file", "\"secrets/agent.key\"")?)?;
+        Ok(Some(Self { cert_file, key_file }))
+    }
+
+    pub fn identity(&self) -> Result<Identity> {
+        let (chain, key) = (self.cert_file.certificates()?, self.key_file.pem()?);
+        Identity::new(chain, key.as_bytes()).map_err(|error| self.key_file.error(error))
+    }
+}
+
+/// A file's text without its BOM, or the problem and its mend.
+pub(super) fn read_text(path: &Path) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).map_err(|error| {
+        let mend = match error.kind() {
+            io::ErrorKind::PermissionDenied => "let this user read it, or hand it over with LoadCredential=",
+            _ => "create the file or correct the path",
+        };
+        format!("it cannot be read: {error}; {mend}")
+    })?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err("it is larger than 1 MiB; check that this is the right file".into());
+    }
+    let text = String::from_utf8(bytes).map_err(|error| {
+        let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        format!("line {} is not UTF-8; save the file as UTF-8", good.split(|byte| *byte == b'\n').count())
+    })?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Trimmed lines with their numbers, without blank ones and `#` comments.
+fn content_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+}

@@ -1,0 +1,123 @@
+//! The configuration file, read and checked. `docs/configuration.md` lists its keys.
+
+mod api;
+mod error;
+mod files;
+mod layout;
+mod mes;
+mod section;
+mod station;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use api::{ApiConfig, SourceConfig};
+pub use error::{ConfigError, Place};
+pub use files::{IdentityFiles, NamedFile};
+pub use mes::{MesConfig, QueueOrder, Route};
+pub use station::{ModbusConfig, StationConfig, StationKind};
+
+use section::{Document, Entry, Section};
+
+pub const DEFAULT_PATH: &str = "/etc/cell-agent/agent.toml";
+
+const MILLISECOND: Duration = Duration::from_millis(1);
+const MINUTE: Duration = Duration::from_secs(60);
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const YEAR: Duration = Duration::from_secs(31_557_600);
+
+type Result<T, E = ConfigError> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub cell: String,
+    /// Absolute, like every path here.
+    pub data_dir: PathBuf,
+    /// The file that this was read from.
+    pub path: PathBuf,
+    pub store: StoreConfig,
+    pub history: HistoryConfig,
+    pub api: ApiConfig,
+    pub mes: MesConfig,
+    pub sources: Vec<SourceConfig>,
+    /// Never empty.
+    pub stations: Vec<StationConfig>,
+}
+
+#[derive(Clone, Debug)]
+pub struct StoreConfig {
+    pub max_pending: u64,
+    /// In bytes.
+    pub min_free: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct HistoryConfig {
+    pub max_age: Duration,
+    /// In bytes.
+    pub max_size: u64,
+}
+
+impl Config {
+    /// Reads this one file. Secrets, certificates and templates are left to the commands that use them.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let whole_file = Place { file: path.into(), line: None, key: String::new() };
+        let text = files::read_text(path).map_err(|problem| whole_file.error(problem))?;
+        Self::parse(&text, &std::path::absolute(path).map_err(|error| whole_file.error(error))?)
+    }
+
+    /// Reads `text` as if it were the file at `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let document = Document::new(path, text);
+        let value = document.parse()?;
+        let keys = ["cell", "data_dir", "store", "history", "api", "mes", "source", "station"];
+        let root = Entry::root(&document, &value).section(&keys)?;
+        let mes = MesConfig::read(&root)?;
+        Ok(Self {
+            cell: cell_name(root.required("cell", "\"line1-cell3\"")?)?,
+            data_dir: root.or("data_dir", "/var/lib/cell-agent".into(), Entry::path)?,
+            path: path.to_owned(),
+            store: StoreConfig::read(&root)?,
+            history: HistoryConfig::read(&root)?,
+            api: ApiConfig::read(&root)?,
+            sources: SourceConfig::read_all(&root)?,
+            stations: StationConfig::read_all(&root, &mes.route)?,
+            mes,
+        })
+    }
+
+    pub fn station(&self, name: &str) -> Option<&StationConfig> {
+        self.stations.iter().find(|station| station.name == name)
+    }
+
+    /// For a flaw that shows only against the store or the host, such as a removed station with open jobs.
+    pub fn error(&self, key: &str, message: impl ToString) -> ConfigError {
+        Place { file: self.path.as_path().into(), line: None, key: key.to_owned() }.error(message)
+    }
+}
+
+fn cell_name(entry: &Entry) -> Result<String> {
+    let name = entry.text()?;
+    if name.len() > 64 { Err(entry.error("it is longer than 64 bytes; shorten it")) } else { Ok(name) }
+}
+
+impl StoreConfig {
+    fn read(root: &Section) -> Result<Self> {
+        let store = root.section("store", &["max_pending", "min_free"])?;
+        Ok(Self {
+            max_pending: store.or("max_pending", 200_000, |entry| entry.number(1..=100_000_000))?,
+            min_free: store.or("min_free", 32 << 20, Entry::size)?,
+        })
+    }
+}
+
+impl HistoryConfig {
+    fn read(root: &Section) -> Result<Self> {
+        let history = root.section("history", &["max_age", "max_size"])?;
+        Ok(Self {
+            max_age: history.or("max_age", 90 * DAY, |entry| entry.duration(Duration::from_secs(1)..=100 * YEAR))?,
+            max_size: history.or("max_size", 2 << 30, Entry::size)?,
+        })
+    }
+}

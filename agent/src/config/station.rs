@@ -1,0 +1,170 @@
+//! `[[station]]`: a PLC on Modbus, or a PC-based tester.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use plc_io::layout::Layout;
+use plc_io::link::{LinkUrl, UnitOptions, WriteFunction};
+use reqwest::Url;
+
+use super::section::{Entry, Section};
+use super::{DAY, MILLISECOND, MINUTE, NamedFile, Place, Result, Route, layout, mes};
+
+const MAX_STATIONS: usize = 256;
+const COMMON_KEYS: [&str; 6] = ["name", "link", "timeout", "cycle_timeout", "result_codes", "mes"];
+const MODBUS_KEYS: [&str; 6] = ["unit", "poll", "max_read", "max_write", "gap", "write_function"];
+
+#[derive(Clone, Debug)]
+pub struct StationConfig {
+    pub name: String,
+    pub kind: StationKind,
+    /// For one request to the PLC or the tester.
+    pub timeout: Duration,
+    pub cycle_timeout: Duration,
+    pub result_codes: BTreeMap<i64, String>,
+    /// A tester's own token, good for its results alone.
+    pub token_file: Option<NamedFile>,
+    /// The route of `[mes]`, with this station's overrides.
+    pub route: Route,
+    /// Of its `link`.
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub enum StationKind {
+    Modbus(Box<ModbusConfig>),
+    /// A tester that is sent its jobs, at this base URL.
+    Http(Url),
+    /// A tester that only posts results.
+    Inbound,
+}
+
+#[derive(Clone, Debug)]
+pub struct ModbusConfig {
+    pub link: LinkUrl,
+    pub options: UnitOptions,
+    pub poll: Duration,
+    pub layout: Layout,
+}
+
+impl StationConfig {
+    pub fn modbus(&self) -> Option<&ModbusConfig> {
+        match &self.kind {
+            StationKind::Modbus(modbus) => Some(modbus),
+            _ => None,
+        }
+    }
+
+    /// The `result` that a code stands for.
+    pub fn result_name(&self, code: Option<i64>) -> &str {
+        code.and_then(|code| self.result_codes.get(&code)).map_or("UNKNOWN", String::as_str)
+    }
+
+    pub(super) fn read_all(root: &Section, route: &Route) -> Result<Vec<Self>> {
+        let keys = [&COMMON_KEYS[..], &MODBUS_KEYS, &layout::KEYS, &["token_file"]].concat();
+        let mut stations: Vec<Self> = Vec::new();
+        for entry in root.or("station", Vec::new(), Entry::list)? {
+            if stations.len() == MAX_STATIONS {
+                return Err(entry.error(format!("one agent takes {MAX_STATIONS} stations; move the rest to another")));
+            }
+            let section = entry.section(&keys)?;
+            let station = Self::read(&section, route)?;
+            stations.iter().try_for_each(|earlier| station.check_beside(earlier, &section))?;
+            stations.push(station);
+        }
+        if stations.is_empty() {
+            return Err(root.place_of("station").error("there is none; add a [[station]] with a `name` and a `link`"));
+        }
+        Ok(stations)
+    }
+
+    fn read(station: &Section, route: &Route) -> Result<Self> {
+        let name = station.required("name", "\"press\"")?.name()?;
+        let timeout = station.or("timeout", Duration::from_secs(1), |entry| entry.duration(MILLISECOND..=MINUTE))?;
+        let kind = StationKind::read(station, timeout)?;
+        let has_bool_code = matches!(&kind, StationKind::Modbus(modbus) if modbus.layout.has_bool_result_code());
+        let default_codes = [(1, "OK".into()), (if has_bool_code { 0 } else { 2 }, "NOK".into())].into();
+        Ok(Self {
+            name,
+            kind,
+            timeout,
+            cycle_timeout: station.or("cycle_timeout", 10 * MINUTE, |entry| entry.duration(MILLISECOND..=30 * DAY))?,
+            result_codes: station.or("result_codes", default_codes, result_codes)?,
+            token_file: station.optional("token_file", NamedFile::read)?,
+            route: route.for_station(station)?,
+            place: station.place_of("link"),
+        })
+    }
+
+    fn check_beside(&self, earlier: &Self, section: &Section) -> Result<()> {
+        let other = &earlier.name;
+        if self.name.eq_ignore_ascii_case(other) {
+            return Err(section.place_of("name").error("another station has this name; rename one"));
+        }
+        let (Some(ours), Some(theirs)) = (self.modbus(), earlier.modbus()) else { return Ok(()) };
+        if ours.link.endpoint() != theirs.link.endpoint() {
+            return Ok(());
+        }
+        if ours.link != theirs.link {
+            return Err(self.place.error(format!("station {other} uses it as {}; make both the same", theirs.link)));
+        }
+        match ours.layout.clash_with(&theirs.layout).filter(|_| ours.options.unit == theirs.options.unit) {
+            Some((ours, theirs)) => Err(section.place_of(ours.key).error(format!(
+                "{ours} overlaps {theirs} of station {other} on the same device; move one, or correct `unit`"
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl StationKind {
+    fn read(station: &Section, timeout: Duration) -> Result<Self> {
+        let link = station.required("link", "\"tcp://HOST:502\"")?;
+        let tester = match link.text()?.to_lowercase().as_str() {
+            "inbound" => Self::Inbound,
+            url if url.starts_with("http://") => Self::Http(mes::http_url(link)?),
+            _ => {
+                let link = link.text()?.parse().map_err(|error| {
+                    link.error(format!("{error} (a PC-based tester is \"inbound\" or \"http://HOST:PORT\")"))
+                })?;
+                return Ok(Self::Modbus(ModbusConfig::read(station, link, timeout)?.into()));
+            }
+        };
+        station.forbid(&[&MODBUS_KEYS[..], &layout::KEYS].concat(), "only a station on Modbus uses this")?;
+        Ok(tester)
+    }
+}
+
+impl ModbusConfig {
+    fn read(station: &Section, link: LinkUrl, timeout: Duration) -> Result<Self> {
+        station.forbid(&["token_file"], "only a PC-based tester has a token")?;
+        let defaults = UnitOptions::default();
+        let functions = [("6", WriteFunction::Single), ("16", WriteFunction::Multiple)];
+        let options = UnitOptions {
+            unit: station.or("unit", defaults.unit, |entry| entry.number(0..=u8::MAX))?,
+            timeout,
+            max_read: station.or("max_read", defaults.max_read, |entry| entry.number(1..=defaults.max_read))?,
+            max_write: station.or("max_write", defaults.max_write, |entry| entry.number(1..=defaults.max_write))?,
+            gap: station.or("gap", defaults.gap, |entry| entry.duration(Duration::ZERO..=Duration::from_secs(1)))?,
+            write_function: station.or("write_function", defaults.write_function, |entry| entry.choice(&functions))?,
+        };
+        options.check(&link).map_err(|error| station.place_of(error.key).error(format!("it {}", error.mend)))?;
+        let poll = station.or("poll", 10 * MILLISECOND, |entry| entry.duration(MILLISECOND..=MINUTE))?;
+        Ok(Self { link, options, poll, layout: layout::read(station)? })
+    }
+}
+
+fn result_codes(entry: &Entry) -> Result<BTreeMap<i64, String>> {
+    let mut codes = BTreeMap::new();
+    for (key, name) in entry.members()? {
+        let code = match key.trim() {
+            "true" => 1,
+            "false" => 0,
+            number => number.parse().map_err(|_| name.error("a code is a whole number; write { 1 = \"OK\" }"))?,
+        };
+        if codes.insert(code, name.text()?).is_some() {
+            return Err(name.error(format!("code {code} is given twice; keep one")));
+        }
+    }
+    Ok(codes)
+}

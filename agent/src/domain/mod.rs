@@ -1,0 +1,4 @@
+//! The rules, free of disks, sockets and tasks.
+
+pub mod answer;
+pub mod retry;
