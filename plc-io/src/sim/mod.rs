@@ -1,7 +1,16 @@
 //! The software PLC.
 
+mod faults;
 mod image;
+mod pdu;
 mod program;
+mod rack;
+mod server;
+mod soft_plc;
 
+pub use faults::{Aim, Faults, Mishap};
 pub use image::Image;
 pub use program::{Program, ProgramOptions, Results, Tally};
+pub use rack::{Event, Traffic};
+pub use server::Transport;
+pub use soft_plc::SoftPlc;

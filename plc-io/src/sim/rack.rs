@@ -1,0 +1,257 @@
+//! The units behind one link: their memory, their programs, and what each request does to them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use super::pdu::{self, Frame, Framing, Operation};
+use super::{Aim, Faults, Image, Mishap, Program};
+use crate::layout::block::agent;
+use crate::layout::{Address, HandshakeSpec, Writer};
+use crate::request::Table;
+
+/// A moment in a station's handshake. Each comes while its request is being served, before the reply is sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Event {
+    /// A waiting result is being read to its end for the first time.
+    ResultServed,
+    /// A write to the ack has come while a result waits, and has not been carried out yet.
+    AckArrived,
+    /// The PLC has let go of a result.
+    Released,
+    JobTaken,
+}
+
+/// What the server has seen so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    pub connections: u64,
+    pub reads: u64,
+    pub writes: u64,
+    /// Requests that got an exception, or were ignored for coming too soon.
+    pub refused: u64,
+    pub mishaps: u64,
+}
+
+pub(super) type Hook = Box<dyn FnMut(usize, Event) -> Option<Mishap> + Send>;
+type Span = (Table, Range<usize>);
+
+pub(super) struct Station {
+    pub unit: u8,
+    pub program: Program,
+    next_scan: Duration,
+    served_at: Option<Instant>,
+    result_end: Span,
+    ack: Span,
+    /// What the program reacts to.
+    inputs: Span,
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    pub image: Image,
+    /// As the client last saw it, for torn reads.
+    seen: Image,
+}
+
+pub(super) struct Rack {
+    pub stations: Vec<Station>,
+    pub units: BTreeMap<u8, Memory>,
+    pub faults: Faults,
+    pub injected: Vec<(Mishap, Aim)>,
+    pub hook: Option<Hook>,
+    pub events: HashMap<(usize, Event), u64>,
+    pub traffic: Traffic,
+    pub ack_times: Vec<Duration>,
+    /// Something happened that a waiting thread may care about.
+    pub news: bool,
+    began: Instant,
+    last_reply: Option<Instant>,
+    rng: fastrand::Rng,
+}
+
+pub(super) struct Reply {
+    pub bytes: Vec<u8>,
+    pub delay: Duration,
+    pub mishap: Option<Mishap>,
+}
+
+impl Station {
+    fn new(unit: u8, program: Program) -> Self {
+        let span = |at: Address, words: Range<usize>| {
+            (at.table, usize::from(at.offset) + words.start..usize::from(at.offset) + words.end)
+        };
+        let layout = program.layout();
+        let (ack, inputs) = match layout.spec().handshake {
+            HandshakeSpec::Standard => {
+                let block = layout.spec().agent_block;
+                (span(block, agent::ACK..agent::OFFER_CRC), span(block, agent::ACK..layout.agent_block_words()))
+            }
+            HandshakeSpec::Bit { ack: at, .. } | HandshakeSpec::Counter { echo: at, .. } => {
+                (span(at, 0..1), span(at, 0..1))
+            }
+        };
+        let last_row = layout.register_table().into_iter().rfind(|row| row.writer == Writer::Plc);
+        let result_end =
+            last_row.map_or(ack.clone(), |row| span(row.address, usize::from(row.words) - 1..row.words.into()));
+        Self { unit, program, next_scan: Duration::ZERO, served_at: None, result_end, ack, inputs }
+    }
+}
+
+impl Rack {
+    pub fn new(programs: impl IntoIterator<Item = (u8, Program)>) -> Self {
+        let stations: Vec<_> = programs.into_iter().map(|(unit, program)| Station::new(unit, program)).collect();
+        Self {
+            units: stations.iter().map(|station| (station.unit, Memory::default())).collect(),
+            stations,
+            faults: Faults::default(),
+            injected: Vec::new(),
+            hook: None,
+            events: HashMap::new(),
+            traffic: Traffic::default(),
+            ack_times: Vec::new(),
+            news: false,
+            began: Instant::now(),
+            last_reply: None,
+            rng: fastrand::Rng::with_seed(1),
+        }
+    }
+
+    /// Programs run only when somebody looks, so an idle PLC costs nothing.
+    pub fn catch_up(&mut self) {
+        let now = self.began.elapsed();
+        for index in 0..self.stations.len() {
+            if self.stations[index].next_scan <= now {
+                self.scan(index);
+            }
+        }
+    }
+
+    pub fn scan(&mut self, index: usize) -> Option<Mishap> {
+        let (arrived, now) = (Instant::now(), self.began.elapsed());
+        let station = &mut self.stations[index];
+        let before = station.program.tally();
+        station.program.scan(&mut self.units.entry(station.unit).or_default().image, now);
+        station.next_scan = station.program.next_scan(now);
+        let after = station.program.tally();
+        let released = after.released > before.released;
+        if released || after.cycles > before.cycles {
+            self.ack_times.extend(station.served_at.take().filter(|_| released).map(|served| arrived - served));
+        }
+        self.news |= after != before;
+        let on_release = released.then(|| self.announce(index, Event::Released)).flatten();
+        let on_job = (after.jobs_taken > before.jobs_taken).then(|| self.announce(index, Event::JobTaken)).flatten();
+        on_release.or(on_job)
+    }
+
+    pub fn serve(&mut self, framing: Framing, request: &Frame) -> Reply {
+        let too_soon = self.last_reply.is_some_and(|at| at.elapsed() < self.faults.min_gap);
+        self.traffic.refused += u64::from(too_soon);
+        let is_known = self.units.contains_key(&request.unit);
+        if too_soon || self.faults.dead_units.contains(&request.unit) || (!is_known && framing == Framing::Rtu) {
+            return Reply { bytes: Vec::new(), delay: Duration::ZERO, mishap: None };
+        }
+        self.catch_up();
+        let operation = if is_known { Operation::parse(&request.pdu, &self.faults) } else { Err(pdu::NO_SUCH_UNIT) };
+        let (outcome, mishap) = match operation {
+            Ok(operation) => self.carry_out(request.unit, &operation),
+            Err(code) => (Err(code), None),
+        };
+        self.traffic.refused += u64::from(outcome.is_err());
+        self.traffic.mishaps += u64::from(mishap.is_some());
+        let delay = self.faults.delay + if let Some(Mishap::LateReply(by)) = mishap { by } else { Duration::ZERO };
+        self.last_reply = Some(Instant::now());
+        Reply { bytes: self.frame(framing, request, outcome, mishap), delay, mishap }
+    }
+
+    fn carry_out(&mut self, unit: u8, operation: &Operation) -> (Result<Vec<u16>, u8>, Option<Mishap>) {
+        let is_read = operation.is_read();
+        *(if is_read { &mut self.traffic.reads } else { &mut self.traffic.writes }) += 1;
+        let concerned = self.stations.iter().position(|station| {
+            let span = if is_read { &station.result_end } else { &station.ack };
+            station.unit == unit && operation.touches(span) && station.program.is_waiting()
+        });
+        let mut mishap = concerned.filter(|_| !is_read).and_then(|index| self.announce(index, Event::AckArrived));
+        mishap = mishap.or_else(|| self.draw_mishap(is_read, concerned.is_some()));
+        match mishap {
+            Some(Mishap::LoseRequest) => return (Ok(Vec::new()), mishap),
+            Some(Mishap::Exception(code)) => return (Err(code), mishap),
+            _ => {}
+        }
+
+        let memory = self.units.entry(unit).or_default();
+        let mut words = operation.apply(&mut memory.image);
+        let stale =
+            (mishap == Some(Mishap::Tear)).then(|| memory.seen.read(operation.table, operation.start, words.len()));
+        memory.seen.write(operation.table, operation.start, &words);
+        if let Some(stale) = stale {
+            let tear = self.rng.usize(1..words.len().max(2));
+            words[tear..].copy_from_slice(&stale[tear..]);
+        }
+
+        if !is_read {
+            for index in 0..self.stations.len() {
+                if self.stations[index].unit == unit && operation.touches(&self.stations[index].inputs) {
+                    mishap = mishap.or(self.scan(index));
+                }
+            }
+        } else if let Some(index) = concerned.filter(|index| self.stations[*index].served_at.is_none()) {
+            mishap = mishap.or(self.announce(index, Event::ResultServed));
+            self.stations[index].served_at = Some(Instant::now());
+        }
+        (Ok(words), mishap)
+    }
+
+    fn announce(&mut self, station: usize, event: Event) -> Option<Mishap> {
+        *self.events.entry((station, event)).or_default() += 1;
+        self.news = true;
+        self.hook.as_mut()?(station, event)
+    }
+
+    fn draw_mishap(&mut self, is_read: bool, concerns_result: bool) -> Option<Mishap> {
+        let hit = self.injected.iter().position(|(_, aim)| match aim {
+            Aim::Any => true,
+            Aim::Read => is_read,
+            Aim::Write => !is_read,
+            Aim::Result => is_read && concerns_result,
+            Aim::Ack => !is_read && concerns_result,
+        });
+        match hit {
+            Some(index) => Some(self.injected.remove(index).0),
+            None => self.faults.sometimes.iter().find(|(_, chance)| self.rng.f64() < *chance).map(|(it, _)| *it),
+        }
+    }
+
+    fn frame(
+        &mut self,
+        framing: Framing,
+        request: &Frame,
+        outcome: Result<Vec<u16>, u8>,
+        mishap: Option<Mishap>,
+    ) -> Vec<u8> {
+        let words = match outcome {
+            Ok(words) => words,
+            Err(code) => return framing.reply(request, request.unit, &pdu::exception(&request.pdu, code)),
+        };
+        let good = || framing.reply(request, request.unit, &pdu::reply(&request.pdu, &words));
+        match mishap {
+            Some(Mishap::LoseRequest | Mishap::DropReply | Mishap::Silence | Mishap::Close) => Vec::new(),
+            Some(Mishap::Junk) => (0..self.rng.usize(1..8)).map(|_| self.rng.u8(..)).chain(good()).collect(),
+            Some(Mishap::CutOff) => {
+                let mut bytes = good();
+                bytes.truncate(bytes.len() / 2);
+                bytes
+            }
+            Some(Mishap::ShortReply) => {
+                let mut elsewhere = request.pdu.clone();
+                elsewhere[2] ^= 1;
+                framing.reply(request, request.unit, &pdu::reply(&elsewhere, &words[1..]))
+            }
+            Some(Mishap::WrongUnit) => {
+                let theirs: Vec<u16> = words.iter().map(|word| !word).collect();
+                framing.reply(request, request.unit.wrapping_add(1), &pdu::reply(&request.pdu, &theirs))
+            }
+            _ => good(),
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! The sockets and the pty in front of a rack, with a blocking thread for each.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use nix::fcntl::OFlag;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::pty::{self, PtyMaster};
+use nix::sys::termios;
+use socket2::SockRef;
+
+use super::Mishap;
+use super::pdu::Framing;
+use super::rack::Rack;
+use crate::link::{HostPort, LinkUrl, SerialLine};
+
+/// A pause of this many milliseconds ends a serial frame that never became whole.
+const FRAME_TIMEOUT_MS: u8 = 50;
+
+/// Where the software PLC is found. Port 0 picks a free one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Transport {
+    Tcp(SocketAddr),
+    RtuOverTcp(SocketAddr),
+    /// Serial RTU on a pty, with a symlink to it at this path.
+    Pty(PathBuf),
+}
+
+impl Transport {
+    /// A free port on loopback.
+    pub const ANY_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST), 0);
+
+    pub(super) fn url(&self) -> LinkUrl {
+        let peer = |address: &SocketAddr| HostPort { host: address.ip().to_string(), port: address.port() };
+        match self {
+            Self::Tcp(address) => LinkUrl::Tcp(peer(address)),
+            Self::RtuOverTcp(address) => LinkUrl::RtuOverTcp(peer(address)),
+            Self::Pty(path) => LinkUrl::Rtu(SerialLine::new(path)),
+        }
+    }
+}
+
+pub(super) struct Shared {
+    pub rack: Mutex<Rack>,
+    pub news: Condvar,
+    /// The open connections, oldest first.
+    pub sockets: Mutex<BTreeMap<u64, Arc<TcpStream>>>,
+    /// Serial frames are served one at a time, whichever connection brings them.
+    pub bus: Mutex<()>,
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Serves until it is dropped.
+pub(super) struct Server {
+    stop: Option<Box<dyn FnOnce() + Send>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Server {
+    /// Fills in the port that was picked.
+    pub fn start(shared: &Arc<Shared>, transport: &mut Transport) -> io::Result<Self> {
+        let shared = Arc::clone(shared);
+        let framing = if matches!(transport, Transport::Tcp(_)) { Framing::Tcp } else { Framing::Rtu };
+        match transport {
+            Transport::Tcp(address) | Transport::RtuOverTcp(address) => {
+                let listener = TcpListener::bind(*address)?;
+                *address = listener.local_addr()?;
+                let handle = listener.try_clone()?;
+                Self::spawn(
+                    move || shared.accept(&listener, framing),
+                    move || drop(SockRef::from(&handle).shutdown(Shutdown::Both)),
+                )
+            }
+            Transport::Pty(path) => {
+                let (master, slave) = open_pty(path)?;
+                let (stopped, stop) = io::pipe()?;
+                let path = path.clone();
+                let serve = move || {
+                    // With no slave open, the master would report a hang-up between two clients.
+                    let _slave = slave;
+                    let _ = shared.serve_pty(&master, &stopped);
+                    let _ = fs::remove_file(path);
+                };
+                Self::spawn(serve, move || drop(stop))
+            }
+        }
+    }
+
+    fn spawn(serve: impl FnOnce() + Send + 'static, stop: impl FnOnce() + Send + 'static) -> io::Result<Self> {
+        Ok(Self {
+            thread: Some(thread::Builder::new().name("soft-plc".into()).spawn(serve)?),
+            stop: Some(Box::new(stop)),
+        })
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.stop.take().zip(self.thread.take()) {
+            stop();
+            let _ = thread.join();
+        }
+    }
+}
+
+fn open_pty(link: &Path) -> io::Result<(PtyMaster, File)> {
+    let master = pty::posix_openpt(OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC)?;
+    pty::grantpt(&master)?;
+    pty::unlockpt(&master)?;
+    let name = pty::ptsname_r(&master)?;
+    let slave = File::options().read(true).write(true).custom_flags(OFlag::O_NOCTTY.bits()).open(&name)?;
+    let mut settings = termios::tcgetattr(&slave)?;
+    termios::cfmakeraw(&mut settings);
+    termios::tcsetattr(&slave, termios::SetArg::TCSANOW, &settings)?;
+    // Only a link left by an earlier run is replaced, never a real port's.
+    if fs::read_link(link).is_ok_and(|target| target.starts_with("/dev/pts")) {
+        fs::remove_file(link)?;
+    }
+    symlink(name, link)?;
+    Ok((master, slave))
+}
+
+impl Shared {
+    fn accept(self: &Arc<Self>, listener: &TcpListener, framing: Framing) {
+        for socket in listener.incoming() {
+            let socket = match socket {
+                Ok(socket) => Arc::new(socket),
+                // The listener has been shut down.
+                Err(error) if error.kind() == io::ErrorKind::InvalidInput => break,
+                Err(_) => continue,
+            };
+            let mut rack = lock(&self.rack);
+            let mut sockets = lock(&self.sockets);
+            rack.traffic.connections += 1;
+            if rack.faults.one_connection && !sockets.is_empty() {
+                continue;
+            }
+            let (number, shared) = (rack.traffic.connections, Arc::clone(self));
+            sockets.insert(number, Arc::clone(&socket));
+            thread::spawn(move || {
+                let _ = shared.serve_socket(&socket, framing);
+                lock(&shared.sockets).remove(&number);
+            });
+        }
+        for socket in lock(&self.sockets).values() {
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+    }
+
+    fn serve_socket(&self, mut socket: &TcpStream, framing: Framing) -> io::Result<()> {
+        socket.set_nodelay(true)?;
+        let mut pending = Vec::new();
+        loop {
+            let mishap = self.serve_next(framing, &mut socket, &mut pending)?;
+            if mishap == Some(Mishap::Silence) {
+                return io::copy(&mut socket, &mut io::sink()).map(drop);
+            }
+            if mishap == Some(Mishap::Close) || (pending.is_empty() && lock(&self.rack).faults.close_after_reply) {
+                return Ok(());
+            }
+        }
+    }
+
+    fn serve_pty(&self, mut master: &PtyMaster, stopped: &io::PipeReader) -> io::Result<()> {
+        let mut pending = Vec::new();
+        loop {
+            let mut watched = [master.as_fd(), stopped.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+            match poll(&mut watched, if pending.is_empty() { PollTimeout::NONE } else { FRAME_TIMEOUT_MS.into() }) {
+                Ok(0) => pending.clear(),
+                Ok(_) if watched[1].any() == Some(true) => return Ok(()),
+                Ok(_) => _ = self.serve_next(Framing::Rtu, &mut master, &mut pending)?,
+                Err(nix::errno::Errno::EINTR) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    /// Reads once, and answers every request that is then whole. Returns what befell the last.
+    fn serve_next(
+        &self,
+        framing: Framing,
+        port: &mut (impl Read + Write),
+        pending: &mut Vec<u8>,
+    ) -> io::Result<Option<Mishap>> {
+        let mut chunk = [0; 512];
+        let chunk = match port.read(&mut chunk)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            length => &chunk[..length],
+        };
+        pending.extend_from_slice(chunk);
+        if lock(&self.rack).faults.echo {
+            port.write_all(chunk)?;
+        }
+        let mut mishap = None;
+        while let Some(request) = framing.take(pending) {
+            let _bus = (framing == Framing::Rtu).then(|| lock(&self.bus));
+            let (reply, news) = {
+                let mut rack = lock(&self.rack);
+                (rack.serve(framing, &request), std::mem::take(&mut rack.news))
+            };
+            thread::sleep(reply.delay);
+            mishap = reply.mishap;
+            // A serial converter knows no requests: it passes a late reply to whoever is connected by then.
+            let is_stray = framing == Framing::Rtu && matches!(mishap, Some(Mishap::LateReply(_)));
+            match is_stray.then(|| lock(&self.sockets).values().next_back().cloned()).flatten() {
+                Some(newest) => (&*newest).write_all(&reply.bytes)?,
+                None => port.write_all(&reply.bytes)?,
+            }
+            if news {
+                self.news.notify_all();
+            }
+        }
+        Ok(mishap)
+    }
+}
