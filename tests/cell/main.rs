@@ -1,1 +1,4 @@
 //! Black-box tests of the built binary, with real sockets, real sled and real signals.
+
+#[path = "../support/mod.rs"]
+pub mod support;

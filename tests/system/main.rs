@@ -1,1 +1,4 @@
 //! Tests of the built binary that need root or other programs. Run them with `tests/system/run`.
+
+#[path = "../support/mod.rs"]
+pub mod support;

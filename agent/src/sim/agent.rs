@@ -105,6 +105,11 @@ impl Agent {
         self.folder().join(self.settings.get("data_dir").and_then(Value::as_str).unwrap_or_default())
     }
 
+    /// The configuration as it stands.
+    pub fn settings(&self) -> &Table {
+        &self.settings
+    }
+
     /// Writes a file into the folder, and returns its path.
     pub fn write_file(&self, name: &str, content: impl AsRef<[u8]>) -> Result<PathBuf> {
         let path = self.folder().join(name);

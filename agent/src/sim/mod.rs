@@ -8,6 +8,7 @@ mod client;
 mod mes;
 mod process;
 mod signature;
+mod wiring;
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -17,6 +18,7 @@ pub use client::{Client, Response};
 pub use mes::{Answer, Mes, MesOptions, Record, Reply, Request};
 pub use process::{Log, Process};
 pub use signature::Secret;
+pub use wiring::Wire;
 
 /// How long to wait for something that must happen. Long enough for an emulated CPU on a busy host.
 pub const PATIENCE: Duration = Duration::from_secs(60);
