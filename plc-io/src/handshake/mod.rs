@@ -1,5 +1,125 @@
 //! The agent's half of each handshake, as state machines with no sockets and no clock.
+//!
+//! A driver asks [`Handshake::next`] for an [`Action`], performs it, and hands its [`Outcome`] to
+//! [`Handshake::finish`], for ever. A round is one look at the PLC and whatever follows from it.
 
+mod action;
 mod durable;
+mod jobs;
+mod ledger;
+mod legacy;
+mod standard;
+mod trouble;
+mod watch;
 
+use std::time::Duration;
+
+pub use action::{Ack, Action, Inputs, JobAtPlc, Outcome};
 pub use durable::{Capture, Memory, Offer, Receipt};
+pub use trouble::{Fault, Notice};
+
+use self::{
+    ledger::{Event, Ledger},
+    legacy::Legacy,
+    standard::Standard,
+};
+use crate::layout::Layout;
+
+/// A device that refuses a request is not asked again at the full poll rate.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub poll: Duration,
+    pub cycle_timeout: Duration,
+    /// A PLC block of up to this many registers is read whole at every poll, which saves a read before each ack.
+    /// 0 suits a slow line.
+    pub cheap_read: usize,
+    /// Where the epoch offers begin. It must be drawn at random each time, so that no offer is ever made twice.
+    pub seed: u64,
+}
+
+enum Machine {
+    Standard(Box<Standard>),
+    Legacy(Box<Legacy>),
+}
+
+/// What every handshake works with.
+struct Station {
+    layout: Layout,
+    ledger: Ledger,
+    notices: Vec<Notice>,
+}
+
+/// One station's handshake. Times count from any fixed moment.
+pub struct Handshake {
+    station: Station,
+    machine: Machine,
+    poll: Duration,
+    next_poll: Duration,
+}
+
+impl Handshake {
+    pub fn new(layout: Layout, settings: Settings) -> Self {
+        let machine = if layout.takes_jobs() {
+            Machine::Standard(Box::new(Standard::new(&layout, &settings)))
+        } else {
+            Machine::Legacy(Box::new(Legacy::new(&layout)))
+        };
+        let station = Station { layout, ledger: Ledger::default(), notices: Vec::new() };
+        Self { station, machine, poll: settings.poll, next_poll: Duration::ZERO }
+    }
+
+    pub fn next(&mut self, now: Duration, inputs: &Inputs) -> Action {
+        let station = &mut self.station;
+        let action = station.ledger.recall(now, inputs).or_else(|| match &mut self.machine {
+            Machine::Standard(machine) => machine.next(station, now, inputs),
+            Machine::Legacy(machine) => machine.next(station, now),
+        });
+        if let Some(action) = action {
+            return action;
+        }
+        if now < self.next_poll {
+            let until = match &self.machine {
+                Machine::Standard(machine) => machine.next_beat().map_or(self.next_poll, |at| at.min(self.next_poll)),
+                Machine::Legacy(_) => self.next_poll,
+            };
+            return Action::Rest { until };
+        }
+        // Keep the beat, but never catch up on polls that were missed.
+        self.next_poll = Some(self.next_poll + self.poll).filter(|on_time| *on_time > now).unwrap_or(now + self.poll);
+        Action::Send(match &mut self.machine {
+            Machine::Standard(machine) => machine.begin_round(),
+            Machine::Legacy(machine) => machine.begin_round(),
+        })
+    }
+
+    pub fn finish(&mut self, now: Duration, outcome: Outcome) {
+        let event = self.station.ledger.settle(now, outcome);
+        if matches!(event, Event::LinkFailed { .. }) {
+            self.next_poll = self.next_poll.max(now + PAUSE_AFTER_FAILURE);
+        }
+        match &mut self.machine {
+            Machine::Standard(machine) => machine.finish(&mut self.station, now, event),
+            Machine::Legacy(machine) => machine.finish(&mut self.station, event),
+        }
+    }
+
+    /// Why nothing is taken from this PLC, if that is so.
+    pub fn fault(&self) -> Option<Fault> {
+        match &self.machine {
+            Machine::Standard(machine) => machine.watch.fault(),
+            Machine::Legacy(_) => None,
+        }
+    }
+
+    /// The PLC answers, but its heartbeat stands still.
+    pub fn plc_stopped(&self) -> bool {
+        matches!(&self.machine, Machine::Standard(machine) if machine.watch.is_stopped())
+    }
+
+    /// What has happened since the last call that a person should know of.
+    pub fn take_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.station.notices)
+    }
+}

@@ -12,6 +12,7 @@ mod table;
 pub use address::{Address, AddressError};
 pub use field::{Field, FieldType, Order};
 pub use payload::{EncodeError, JobOrder};
+pub(crate) use reads::ReadPlan;
 pub use spec::{AckReset, HandshakeSpec, LayoutError, LayoutSpec};
 pub use table::{Area, Row, Writer};
 

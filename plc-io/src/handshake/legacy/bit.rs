@@ -1,0 +1,129 @@
+//! Request up, commit, ack up, request down, commit that the cycle is over, ack down.
+//!
+//! A cycle is open for as long as the ledger has a last record.
+
+use std::time::Duration;
+
+use super::{Fields, Signals, Step};
+use crate::{
+    handshake::{Action, Event, Notice, Station},
+    layout::{AckReset, Address},
+    request::{Request, Table},
+};
+
+/// A PLC that clears the ack itself may drop its request some scans later.
+const RESET_SETTLES: Duration = Duration::from_millis(100);
+
+/// Whether the open cycle's ack has reached the PLC.
+#[derive(Clone, Copy, PartialEq)]
+enum Acked {
+    No,
+    Maybe,
+    Yes,
+}
+
+#[derive(Default)]
+enum Awaiting {
+    #[default]
+    Nothing,
+    Stored,
+    AckUp,
+}
+
+pub(super) struct Bit {
+    ack: Address,
+    mask_write: bool,
+    ack_reset: AckReset,
+    acked: Acked,
+    awaiting: Awaiting,
+    /// A request has been seen, and no ack has been sent for it.
+    unanswered: bool,
+    /// Since when the PLC has shown the open cycle's fields again with the ack cleared.
+    alike_since: Option<Duration>,
+    before: Option<Signals>,
+}
+
+impl Bit {
+    pub(super) fn new(ack: Address, mask_write: bool, ack_reset: AckReset) -> Self {
+        let (acked, awaiting) = (Acked::Maybe, Awaiting::Nothing);
+        Self { ack, mask_write, ack_reset, acked, awaiting, unanswered: false, alike_since: None, before: None }
+    }
+
+    /// Takes in each read of the signals, also while the store is away.
+    pub(super) fn see(&mut self, station: &mut Station, signals: Signals) {
+        let open = station.ledger.last_record().is_some();
+        let changed = self.before.replace(signals) != Some(signals);
+        match (signals.trigger != 0, signals.answer != 0) {
+            (true, false) => self.unanswered |= !open || self.acked == Acked::No,
+            (true, true) if open => self.acked = Acked::Yes,
+            (true, true) if changed && station.ledger.is_known() => station.notices.push(Notice::RequestUnderAck),
+            (false, _) if std::mem::take(&mut self.unanswered) => station.notices.push(Notice::RequestDropped),
+            _ => {}
+        }
+    }
+
+    pub(super) fn decide(
+        &mut self,
+        station: &mut Station,
+        now: Duration,
+        signals: Signals,
+        fields: Option<&Fields>,
+    ) -> Option<Step> {
+        let ledger = &mut station.ledger;
+        let open = ledger.last_record().is_some();
+        let fields = match (signals.trigger != 0, signals.answer != 0, fields) {
+            // Were the ack to fall first, a crash could make the next look-alike result pass for a repeat.
+            (false, ..) if open => return Some(ledger.forget().into()),
+            (false, true, _) if self.ack_reset == AckReset::Agent => {
+                return ledger.acknowledge(self.write(false)).map(Step::from);
+            }
+            (false, ..) | (true, true, _) => return None,
+            (true, false, None) => return Some(Step::ReadFields),
+            (true, false, Some(fields)) => fields,
+        };
+        let alike = ledger.last_record() == Some(&fields.steady);
+        // With the ack cleared by the PLC, a whole cycle can pass between two polls.
+        let may_be_next = self.ack_reset == AckReset::Plc && self.acked != Acked::No;
+        if alike && !(may_be_next && (self.acked == Acked::Yes || !names_a_part(station, fields))) {
+            let action = station.ledger.acknowledge(self.write(true))?;
+            if let Action::Acknowledge(_) = action {
+                self.awaiting = Awaiting::AckUp;
+            }
+            return Some(action.into());
+        }
+        if alike && now - *self.alike_since.get_or_insert(now) < RESET_SETTLES {
+            return None;
+        }
+        let in_doubt = open && (alike || !may_be_next);
+        self.awaiting = Awaiting::Stored;
+        let store = station.ledger.store(fields.capture(&station.layout), fields.steady.clone());
+        Some(Step::Do(store, in_doubt.then_some(Notice::PossibleDuplicate)))
+    }
+
+    pub(super) fn finish(&mut self, event: &Event) {
+        match (std::mem::take(&mut self.awaiting), event) {
+            (Awaiting::Stored, Event::Done) => (self.acked, self.alike_since) = (Acked::No, None),
+            (Awaiting::AckUp, Event::Reply(_)) => (self.acked, self.unanswered) = (Acked::Yes, false),
+            (Awaiting::AckUp, Event::LinkFailed { may_have_landed: true }) => {
+                (self.acked, self.unanswered) = (Acked::Maybe, false);
+            }
+            (_, Event::Recalled(_)) => self.acked = Acked::Maybe,
+            _ => {}
+        }
+    }
+
+    fn write(&self, on: bool) -> Request {
+        let address = self.ack.offset;
+        match self.ack.bit {
+            Some(bit) if self.mask_write => Request::WriteRegisterBit { address, bit, on },
+            _ if self.ack.table == Table::Coil => Request::WriteCoil { address, on },
+            _ => Request::WriteRegisters { start: address, words: vec![self.ack.set_in(0, on)] },
+        }
+    }
+}
+
+/// Whether the result carries an id or a serial number, so that the same fields mean the same cycle.
+fn names_a_part(station: &Station, fields: &Fields) -> bool {
+    let capture = fields.capture(&station.layout);
+    !(capture.txn_id.is_empty() && capture.serial_no.is_empty())
+}

@@ -1,0 +1,185 @@
+//! The bit and counter handshakes, for PLC programs that cannot be changed.
+//!
+//! With no CRC to lean on, a round reads the signals, then the fields until two reads agree, then the signals again.
+
+mod bit;
+mod counter;
+
+use std::time::Duration;
+
+use self::{bit::Bit, counter::Counter};
+use super::{Action, Capture, Event, Notice, Station};
+use crate::{
+    layout::{Address, HandshakeSpec, Layout, ReadPlan},
+    request::Request,
+};
+
+const MOST_FIELD_READS: u8 = 5;
+
+/// The PLC's signal and the agent's answer to it: the request and the ack, or the counter and the echo.
+#[derive(Clone, Copy, PartialEq)]
+struct Signals {
+    trigger: u16,
+    answer: u16,
+}
+
+/// The fields, as read while the signals showed a waiting result.
+struct Fields {
+    payload: Vec<u16>,
+    /// Without the live fields.
+    steady: Vec<u16>,
+    reads: u8,
+    agreed: bool,
+}
+
+impl Fields {
+    fn capture(&self, layout: &Layout) -> Capture {
+        Capture { unstable: !self.agreed, ..layout.decode_result(&self.payload) }
+    }
+}
+
+/// What the rules of a handshake want next.
+enum Step {
+    ReadFields,
+    /// An action, and what to tell a person if it succeeds.
+    Do(Action, Option<Notice>),
+}
+
+impl From<Action> for Step {
+    fn from(action: Action) -> Self {
+        Self::Do(action, None)
+    }
+}
+
+enum Rules {
+    Bit(Bit),
+    Counter(Counter),
+}
+
+enum Round {
+    Over,
+    ReadSignals,
+    ReadFields(Signals, Option<Fields>),
+    /// The fields belong to the result only if the signals have not changed meanwhile.
+    Recheck(Signals, Fields),
+    Decide(Signals, Option<Fields>),
+}
+
+pub(super) struct Legacy {
+    rules: Rules,
+    /// Where the trigger and the answer are.
+    signals_at: [Address; 2],
+    signal_plan: ReadPlan,
+    signal_requests: Vec<Request>,
+    field_requests: Vec<Request>,
+    round: Round,
+    replies: Vec<Vec<u16>>,
+    acknowledging: bool,
+    notice: Option<Notice>,
+}
+
+impl Legacy {
+    pub(super) fn new(layout: &Layout) -> Self {
+        let (rules, signals_at) = match layout.spec().handshake {
+            HandshakeSpec::Bit { request, ack, mask_write, ack_reset } => {
+                (Rules::Bit(Bit::new(ack, mask_write, ack_reset)), [request, ack])
+            }
+            HandshakeSpec::Counter { counter, echo } => (Rules::Counter(Counter { echo }), [counter, echo]),
+            HandshakeSpec::Standard => unreachable!("the standard handshake has a machine of its own"),
+        };
+        Self {
+            rules,
+            signals_at,
+            signal_plan: layout.signal_plan(),
+            signal_requests: layout.idle_requests(),
+            field_requests: layout.result_requests(),
+            round: Round::Over,
+            replies: Vec::new(),
+            acknowledging: false,
+            notice: None,
+        }
+    }
+
+    pub(super) fn begin_round(&mut self) -> Request {
+        self.round = Round::ReadSignals;
+        self.replies.clear();
+        self.signal_requests[0].clone()
+    }
+
+    pub(super) fn next(&mut self, station: &mut Station, now: Duration) -> Option<Action> {
+        loop {
+            if let Some(read) = self.reads().get(self.replies.len()) {
+                return Some(Action::Send(read.clone()));
+            }
+            let replies = std::mem::take(&mut self.replies);
+            self.round = match std::mem::replace(&mut self.round, Round::Over) {
+                Round::Over => return None,
+                Round::ReadSignals => Round::Decide(self.see(station, &replies), None),
+                Round::ReadFields(signals, before) => match read_again(&station.layout, before, &replies) {
+                    fields if fields.agreed || fields.reads == MOST_FIELD_READS => Round::Recheck(signals, fields),
+                    fields => Round::ReadFields(signals, Some(fields)),
+                },
+                Round::Recheck(before, fields) => match self.see(station, &replies) {
+                    signals if signals == before => Round::Decide(signals, Some(fields)),
+                    _ => Round::Over,
+                },
+                Round::Decide(..) if !station.ledger.is_ready(now) => Round::Over,
+                Round::Decide(signals, fields) => {
+                    let step = match &mut self.rules {
+                        Rules::Bit(rules) => rules.decide(station, now, signals, fields.as_ref()),
+                        Rules::Counter(rules) => rules.decide(station, signals, fields.as_ref()),
+                    };
+                    let Step::Do(action, notice) = step? else {
+                        self.round = Round::ReadFields(signals, None);
+                        continue;
+                    };
+                    self.acknowledging = matches!(action, Action::Acknowledge(_));
+                    self.notice = notice;
+                    if !self.acknowledging {
+                        self.round = Round::Decide(signals, fields);
+                    }
+                    return Some(action);
+                }
+            };
+        }
+    }
+
+    pub(super) fn finish(&mut self, station: &mut Station, event: Event) {
+        let (acknowledging, notice) = (std::mem::take(&mut self.acknowledging), self.notice.take());
+        if let Rules::Bit(rules) = &mut self.rules {
+            rules.finish(&event);
+        }
+        match event {
+            Event::Reply(words) if !acknowledging => self.replies.push(words),
+            Event::Done => station.notices.extend(notice),
+            _ => self.round = Round::Over,
+        }
+    }
+
+    fn reads(&self) -> &[Request] {
+        match self.round {
+            Round::ReadSignals | Round::Recheck(..) => &self.signal_requests,
+            Round::ReadFields(..) => &self.field_requests,
+            Round::Over | Round::Decide(..) => &[],
+        }
+    }
+
+    fn see(&mut self, station: &mut Station, replies: &[Vec<u16>]) -> Signals {
+        let [trigger, answer] = self.signals_at.map(|at| {
+            let word = self.signal_plan.word(replies, at.table, at.offset.into()).unwrap_or(0);
+            if let Rules::Bit(_) = self.rules { at.is_set_in(word).into() } else { word }
+        });
+        let signals = Signals { trigger, answer };
+        if let Rules::Bit(rules) = &mut self.rules {
+            rules.see(station, signals);
+        }
+        signals
+    }
+}
+
+fn read_again(layout: &Layout, before: Option<Fields>, replies: &[Vec<u16>]) -> Fields {
+    let payload = layout.payload_from(replies);
+    let steady = layout.steady_words(&payload);
+    let (reads, agreed) = before.map_or((1, false), |before| (before.reads + 1, before.steady == steady));
+    Fields { payload, steady, reads, agreed }
+}

@@ -1,0 +1,47 @@
+//! What a handshake has to tell a person.
+
+/// A standing reason to store and acknowledge nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error(
+        "word 0 of the PLC block is 0x{found:04X}, not the magic 0xCA01, so the agent writes nothing; \
+         check that the PLC program runs and that `plc_block` and `unit` are right, or run `cell-agent probe`"
+    )]
+    WrongMagic { found: u16 },
+    #[error(
+        "the PLC's layout id is 0x{found:04X} and the configuration's is 0x{expected:04X}, so their fields differ; \
+         load the code from `cell-agent plc-code` into the PLC, or put the field lists back"
+    )]
+    WrongLayoutId { found: u16, expected: u16 },
+    #[error(
+        "the CRC in word 5 of the PLC block does not fit the record; check that the PLC has the same result fields \
+         and `serial_no_bytes`, and leaves the record alone once it is sealed"
+    )]
+    WrongCrc,
+    #[error("the PLC shows a waiting result whose epoch or result_no is 0; its program must set both first")]
+    Unnumbered,
+}
+
+/// Something that happened once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Notice {
+    #[error(
+        "the PLC's result number went from {from} to {to}, so results may be missing; \
+         look for another client that acknowledges them, or a PLC that does not wait for the ack"
+    )]
+    Jump { from: u32, to: u32 },
+    #[error(
+        "the PLC's result number went back from {from} to {to}, as after restoring a PLC image; \
+         check the latest parts in the MES"
+    )]
+    StepBack { from: u32, to: u32 },
+    #[error("the request fell before its ack, so a result may be missing; the PLC must hold it until the ack")]
+    RequestDropped,
+    #[error(
+        "the request rose while the ack was still up, so a result may be missing; \
+         the PLC must wait for the ack to fall"
+    )]
+    RequestUnderAck,
+    #[error("a result was stored that may repeat the one before it; check the latest parts in the MES")]
+    PossibleDuplicate,
+}

@@ -1,0 +1,118 @@
+//! Judges each read of the PLC block: is it the right program, is it running, and is the record whole?
+
+use std::time::Duration;
+
+use super::Fault;
+use crate::layout::block::{Head, MAGIC, plc, unseal};
+
+/// Three missed beats of the slowest heartbeat allowed.
+const STOPPED_AFTER: Duration = Duration::from_secs(3);
+/// A read that is torn by a scan looks wrong too, but not for long.
+const FLAWED_FOR: Duration = Duration::from_secs(1);
+const FLAWED_READS: u32 = 3;
+
+pub(super) enum Reading {
+    /// The head can be believed, and [`Watch::record`] is its record.
+    Sound(Head),
+    /// The head alone does not say enough.
+    NeedsWholeBlock,
+    Unusable,
+}
+
+struct Pulse {
+    value: u16,
+    since: Duration,
+    has_moved: bool,
+}
+
+pub(super) struct Watch {
+    layout_id: u16,
+    /// The latest record with a good CRC, from that CRC on.
+    record: Vec<u16>,
+    shows_magic: bool,
+    pulse: Option<Pulse>,
+    stopped: bool,
+    fault: Option<Fault>,
+    /// When the present run of flawed reads began, and its length.
+    flawed: Option<(Duration, u32)>,
+}
+
+impl Watch {
+    pub(super) fn new(layout_id: u16) -> Self {
+        let record = Vec::new();
+        Self { layout_id, record, shows_magic: false, pulse: None, stopped: false, fault: None, flawed: None }
+    }
+
+    pub(super) fn record(&self) -> &[u16] {
+        &self.record
+    }
+
+    pub(super) fn shows_magic(&self) -> bool {
+        self.shows_magic
+    }
+
+    pub(super) fn fault(&self) -> Option<Fault> {
+        self.fault
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stopped
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        !self.stopped && self.pulse.as_ref().is_some_and(|pulse| pulse.has_moved)
+    }
+
+    /// Another device may answer next, so nothing is written until it has shown the magic.
+    pub(super) fn link_failed(&mut self) {
+        self.shows_magic = false;
+    }
+
+    pub(super) fn judge(&mut self, now: Duration, block: &[u16]) -> Reading {
+        let head = Head::parse(block).unwrap_or_default();
+        self.shows_magic = head.magic == MAGIC;
+        if !self.shows_magic {
+            (self.pulse, self.stopped) = (None, false);
+            self.fault = Some(Fault::WrongMagic { found: head.magic });
+            return Reading::Unusable;
+        }
+        self.take_pulse(now, head.heartbeat);
+        if ![0, self.layout_id].contains(&head.layout_id) {
+            self.fault = Some(Fault::WrongLayoutId { found: head.layout_id, expected: self.layout_id });
+            return Reading::Unusable;
+        }
+        let record = &block[plc::CRC..];
+        if block.len() == plc::PAYLOAD {
+            if head.result_waiting || !self.record.starts_with(record) {
+                return Reading::NeedsWholeBlock;
+            }
+        } else if record != self.record {
+            if unseal(record).is_none() {
+                self.flaw(now, Fault::WrongCrc);
+                return Reading::Unusable;
+            }
+            self.record = record.to_vec();
+        }
+        if head.result_waiting && (head.epoch == 0 || head.result_no == 0) {
+            self.flaw(now, Fault::Unnumbered);
+            return Reading::Sound(Head { result_waiting: false, ..head });
+        }
+        (self.fault, self.flawed) = (None, None);
+        Reading::Sound(head)
+    }
+
+    fn take_pulse(&mut self, now: Duration, value: u16) {
+        let has_moved = self.pulse.is_some();
+        let still = self.pulse.take().filter(|pulse| pulse.value == value);
+        let pulse = self.pulse.insert(still.unwrap_or(Pulse { value, since: now, has_moved }));
+        self.stopped = now - pulse.since >= STOPPED_AFTER;
+    }
+
+    fn flaw(&mut self, now: Duration, fault: Fault) {
+        let (since, reads) = self.flawed.get_or_insert((now, 0));
+        *reads = reads.saturating_add(1);
+        if now - *since >= FLAWED_FOR && *reads >= FLAWED_READS {
+            self.fault = Some(fault);
+        }
+    }
+}
