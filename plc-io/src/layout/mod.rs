@@ -8,6 +8,8 @@ mod payload;
 mod reads;
 mod spec;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use address::{Address, AddressError};
 pub use field::{Field, FieldType, Order};
