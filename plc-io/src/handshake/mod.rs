@@ -101,7 +101,7 @@ impl Handshake {
         }
         match &mut self.machine {
             Machine::Standard(machine) => machine.finish(&mut self.station, now, event),
-            Machine::Legacy(machine) => machine.finish(&mut self.station, event),
+            Machine::Legacy(machine) => machine.finish(event),
         }
     }
 
@@ -118,7 +118,7 @@ impl Handshake {
         matches!(&self.machine, Machine::Standard(machine) if machine.watch.is_stopped())
     }
 
-    /// What has happened since the last call that a person should know of.
+    /// What a person should know of. Post these before performing the action, so that a crash cannot hide one.
     pub fn take_notices(&mut self) -> Vec<Notice> {
         std::mem::take(&mut self.station.notices)
     }

@@ -28,9 +28,8 @@ enum Awaiting {
     Block,
     Stored {
         txn_id: String,
-        notice: Option<Notice>,
     },
-    Forgotten(Notice),
+    Forgotten,
     AckCleared,
     Acked,
     Jobs,
@@ -140,16 +139,12 @@ impl Standard {
                     Reading::Unusable => Round::Over,
                 };
             }
-            (Awaiting::Stored { txn_id, notice }, Event::Done) => {
-                station.notices.extend(notice);
+            (Awaiting::Stored { txn_id }, Event::Done) => {
                 if let Round::Result(head) = self.round {
                     self.jobs.has_result(&txn_id, &head);
                 }
             }
-            (Awaiting::Forgotten(notice), Event::Done) => {
-                station.notices.push(notice);
-                self.ack_is_stale = true;
-            }
+            (Awaiting::Forgotten, Event::Done) => self.ack_is_stale = true,
             (Awaiting::AckCleared, Event::Reply(_)) => self.ack_is_stale = false,
             (Awaiting::Acked, Event::Reply(_)) => {
                 if let Round::Result(head) = self.round {
@@ -162,14 +157,15 @@ impl Standard {
     }
 
     fn take_result(&mut self, station: &mut Station, head: Head) -> Option<Action> {
-        let Station { layout, ledger, .. } = station;
+        let Station { layout, ledger, notices } = station;
         let record = self.watch.record();
         let last_no = ledger.last_record().and_then(|last| result_no_in_epoch(last, head.epoch));
         let ahead_by = last_no.map(|last_no| head.result_no.wrapping_sub(last_no) as i32);
         let renumbered = self.renumbered.take();
         if let Some(from) = last_no.filter(|_| ahead_by < Some(0)) {
             self.jobs.plc_went_back();
-            self.awaiting = Awaiting::Forgotten(Notice::StepBack { from, to: head.result_no });
+            notices.push(Notice::StepBack { from, to: head.result_no });
+            self.awaiting = Awaiting::Forgotten;
             return Some(ledger.forget());
         }
         if self.ack_is_stale {
@@ -193,13 +189,13 @@ impl Standard {
             self.renumbered = Some(record.to_vec());
             return None;
         }
-        let notice = last_no.and_then(|from| match head.result_no {
+        notices.extend(last_no.and_then(|from| match head.result_no {
             to if to == from.wrapping_add(1).max(1) => None,
             to if to == from => Some(Notice::PossibleDuplicate),
             to => Some(Notice::Jump { from, to }),
-        });
+        }));
         let capture = layout.decode_result(&record[ACK_WORDS..]);
-        self.awaiting = Awaiting::Stored { txn_id: capture.txn_id.clone(), notice };
+        self.awaiting = Awaiting::Stored { txn_id: capture.txn_id.clone() };
         Some(ledger.store(capture, record.to_vec()))
     }
 

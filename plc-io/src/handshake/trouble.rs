@@ -42,6 +42,6 @@ pub enum Notice {
          the PLC must wait for the ack to fall"
     )]
     RequestUnderAck,
-    #[error("a result was stored that may repeat the one before it; check the latest parts in the MES")]
+    #[error("a result may repeat the one before it, and is stored all the same; check the latest parts in the MES")]
     PossibleDuplicate,
 }

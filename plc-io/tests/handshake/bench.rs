@@ -81,12 +81,13 @@ impl Bench {
 
     pub fn next(&mut self) -> Action {
         self.inputs.job_waiting = self.books.jobs.iter().any(|job| job.stage == Stage::Waiting);
-        self.agent.next(self.now, &self.inputs)
+        let action = self.agent.next(self.now, &self.inputs);
+        self.notices.extend(self.agent.take_notices());
+        action
     }
 
     pub fn finish(&mut self, outcome: Outcome) {
         self.agent.finish(self.now, outcome);
-        self.notices.extend(self.agent.take_notices());
     }
 
     pub fn serve(&mut self, request: &Request) -> Vec<u16> {

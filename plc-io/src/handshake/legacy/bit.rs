@@ -73,9 +73,9 @@ impl Bit {
         let open = ledger.last_record().is_some();
         let fields = match (signals.trigger != 0, signals.answer != 0, fields) {
             // Were the ack to fall first, a crash could make the next look-alike result pass for a repeat.
-            (false, ..) if open => return Some(ledger.forget().into()),
+            (false, ..) if open => return Some(Step::Do(ledger.forget())),
             (false, true, _) if self.ack_reset == AckReset::Agent => {
-                return ledger.acknowledge(self.write(false)).map(Step::from);
+                return ledger.acknowledge(self.write(false)).map(Step::Do);
             }
             (false, ..) | (true, true, _) => return None,
             (true, false, None) => return Some(Step::ReadFields),
@@ -89,15 +89,16 @@ impl Bit {
             if let Action::Acknowledge(_) = action {
                 self.awaiting = Awaiting::AckUp;
             }
-            return Some(action.into());
+            return Some(Step::Do(action));
         }
         if alike && now - *self.alike_since.get_or_insert(now) < RESET_SETTLES {
             return None;
         }
-        let in_doubt = open && (alike || !may_be_next);
+        if open && (alike || !may_be_next) {
+            station.notices.push(Notice::PossibleDuplicate);
+        }
         self.awaiting = Awaiting::Stored;
-        let store = station.ledger.store(fields.capture(&station.layout), fields.steady.clone());
-        Some(Step::Do(store, in_doubt.then_some(Notice::PossibleDuplicate)))
+        Some(Step::Do(station.ledger.store(fields.capture(&station.layout), fields.steady.clone())))
     }
 
     pub(super) fn finish(&mut self, event: &Event) {

@@ -8,7 +8,7 @@ mod counter;
 use std::time::Duration;
 
 use self::{bit::Bit, counter::Counter};
-use super::{Action, Capture, Event, Notice, Station};
+use super::{Action, Capture, Event, Station};
 use crate::{
     layout::{Address, HandshakeSpec, Layout, ReadPlan},
     request::Request,
@@ -41,14 +41,7 @@ impl Fields {
 /// What the rules of a handshake want next.
 enum Step {
     ReadFields,
-    /// An action, and what to tell a person if it succeeds.
-    Do(Action, Option<Notice>),
-}
-
-impl From<Action> for Step {
-    fn from(action: Action) -> Self {
-        Self::Do(action, None)
-    }
+    Do(Action),
 }
 
 enum Rules {
@@ -75,7 +68,6 @@ pub(super) struct Legacy {
     round: Round,
     replies: Vec<Vec<u16>>,
     acknowledging: bool,
-    notice: Option<Notice>,
 }
 
 impl Legacy {
@@ -96,7 +88,6 @@ impl Legacy {
             round: Round::Over,
             replies: Vec::new(),
             acknowledging: false,
-            notice: None,
         }
     }
 
@@ -129,12 +120,11 @@ impl Legacy {
                         Rules::Bit(rules) => rules.decide(station, now, signals, fields.as_ref()),
                         Rules::Counter(rules) => rules.decide(station, signals, fields.as_ref()),
                     };
-                    let Step::Do(action, notice) = step? else {
+                    let Step::Do(action) = step? else {
                         self.round = Round::ReadFields(signals, None);
                         continue;
                     };
                     self.acknowledging = matches!(action, Action::Acknowledge(_));
-                    self.notice = notice;
                     if !self.acknowledging {
                         self.round = Round::Decide(signals, fields);
                     }
@@ -144,14 +134,14 @@ impl Legacy {
         }
     }
 
-    pub(super) fn finish(&mut self, station: &mut Station, event: Event) {
-        let (acknowledging, notice) = (std::mem::take(&mut self.acknowledging), self.notice.take());
+    pub(super) fn finish(&mut self, event: Event) {
+        let acknowledging = std::mem::take(&mut self.acknowledging);
         if let Rules::Bit(rules) = &mut self.rules {
             rules.finish(&event);
         }
         match event {
             Event::Reply(words) if !acknowledging => self.replies.push(words),
-            Event::Done => station.notices.extend(notice),
+            Event::Done => {}
             _ => self.round = Round::Over,
         }
     }
