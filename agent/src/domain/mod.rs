@@ -1,4 +1,13 @@
 //! The rules, free of disks, sockets and tasks.
 
 pub mod answer;
+mod event;
+mod job;
 pub mod retry;
+mod step;
+mod values;
+
+pub use event::{Action, Event, ScopeRow, TxnRow, Verdict};
+pub use job::{Closure, CycleResult, Delivery, Held, Job, NewOrder, Order, Parked, Status};
+pub use step::{Entry, Person, Step};
+pub use values::{BadTxnId, JsonObject, Time, TxnId};

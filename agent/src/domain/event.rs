@@ -1,0 +1,101 @@
+//! Life-cycle events from the MES, and the rules that put them in order.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{NewOrder, TxnId};
+
+/// An event whose signature has been checked.
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub source: String,
+    /// The sender's id, or the body's SHA-256 in hex where it gave none.
+    pub id: String,
+    pub action: Action,
+    /// Empty where the sender gave none.
+    pub tenant: String,
+    pub scope: Option<String>,
+    pub sequence: Option<u64>,
+    /// Milliseconds since 1970, on the sender's clock.
+    pub occurred_at: Option<i64>,
+    pub txn_id: Option<TxnId>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// Its `origin` is this cell.
+    Echo,
+    /// A type that the agent does not know.
+    Ignore,
+    /// `job.created`, `job.updated` or `job.reopened`. An order that does not fit its station is given as the reason,
+    /// which refuses the event only if it would be applied.
+    Snapshot { order: Result<NewOrder, String>, reopens: bool },
+    /// `job.closed`, `job.cancelled`, `job.deleted` or `job.closed_deleted`.
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Duplicate,
+    Echo,
+    Ignored,
+    Stale,
+    Terminal,
+    TooLate,
+    Applied,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The ledger's row for a scope. Stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ScopeRow<JobRef> {
+    pub highest: Option<u64>,
+    pub ended: bool,
+    pub current: Option<JobRef>,
+}
+
+impl<JobRef> Default for ScopeRow<JobRef> {
+    fn default() -> Self {
+        Self { highest: None, ended: false, current: None }
+    }
+}
+
+/// The ledger's row for a `txn_id`, which orders the events that have no scope or no sequence. Stored.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TxnRow {
+    pub occurred_at: Option<i64>,
+    /// The `Event::scope_digest` of the event that ended it.
+    pub ended_by: Option<u32>,
+}
+
+impl Event {
+    /// Tells this event's scope from others. 0 stands for no scope.
+    pub fn scope_digest(&self) -> u32 {
+        let digest = |scope| crc32fast::hash(format!("{}\0{scope}", self.tenant).as_bytes()).max(1);
+        self.scope.as_ref().map_or(0, digest)
+    }
+
+    /// `Stale` or `Terminal`, if the ledger turns this event away.
+    pub fn turned_away<JobRef>(&self, scope: &ScopeRow<JobRef>, txn: &TxnRow) -> Option<Verdict> {
+        let stale = match (&self.scope, self.sequence) {
+            (Some(_), Some(sequence)) => scope.highest.is_some_and(|highest| sequence < highest),
+            _ => self.occurred_at.zip(txn.occurred_at).is_some_and(|(this, latest)| this < latest),
+        };
+        // Within the scope that ended a job, the scope's row rules: it may have been reopened under another id.
+        let ended_elsewhere = txn.ended_by.is_some_and(|by| self.scope.is_none() || by != self.scope_digest());
+        let revives = matches!(self.action, Action::Snapshot { reopens: false, .. }) && (scope.ended || ended_elsewhere);
+        if stale { Some(Verdict::Stale) } else { revives.then_some(Verdict::Terminal) }
+    }
+
+    /// Whether numbers were skipped between the highest applied and this event.
+    pub fn follows_a_gap<JobRef>(&self, scope: &ScopeRow<JobRef>) -> bool {
+        self.sequence.zip(scope.highest).is_some_and(|(sequence, highest)| sequence.saturating_sub(highest) > 1)
+    }
+}

@@ -1,0 +1,58 @@
+//! What can be wrong.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::Time;
+
+/// In order of urgency: what stops the line comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AlarmKind {
+    StoreDamaged,
+    StoreFailing,
+    StoreFull,
+    /// A station's link. The MES's is `MesDown`.
+    LinkDown,
+    /// A wrong magic, layout id or CRC.
+    WrongLayout,
+    PlcStopped,
+    MesDown,
+    InDoubt,
+    Held,
+    Parked,
+    ResultJump,
+    /// A `bit` handshake's request fell before its ack.
+    RequestDropped,
+    /// A record was stored that may be a repeat, since a duplicate is better than a loss.
+    PossibleDuplicate,
+    StoreFilling,
+    HistoryDamaged,
+    CertificateExpiring,
+    ClockNotSynced,
+}
+
+impl AlarmKind {
+    /// Whether it sets the PLC's "needs a person" flag. The others end by themselves or have a flag of their own.
+    pub fn needs_a_person(self) -> bool {
+        !matches!(self, Self::LinkDown | Self::MesDown | Self::StoreFilling)
+    }
+}
+
+impl fmt::Display for AlarmKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Alarm {
+    pub kind: AlarmKind,
+    /// The station, file or queue that it is about. Empty for the whole cell.
+    pub subject: String,
+    /// What is wrong and what to do.
+    pub message: String,
+    #[schema(value_type = String)]
+    pub since: Time,
+}

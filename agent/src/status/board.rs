@@ -1,0 +1,205 @@
+//! The board on which stations, relay and store post how they are, for whoever wants to show it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use serde::{Deserialize, Serialize};
+
+use super::{Alarm, AlarmKind};
+use crate::domain::Time;
+
+const REMINDER: Duration = Duration::from_secs(15 * 60);
+/// An alarm about a moment has no end of its own, so it stands for one shift.
+const SHIFT: Duration = Duration::from_secs(8 * 60 * 60);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Peer {
+    Station(String),
+    /// One of the relay's queues: a station's name, or empty for the cell's.
+    Mes(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LinkState {
+    pub up: bool,
+    pub since: Time,
+    /// It stays after the link is back.
+    pub last_error: Option<String>,
+}
+
+pub struct Meters {
+    /// Seconds from reading a result to having written its ack.
+    pub ack_latency: Histogram,
+    /// Seconds for a durable commit.
+    pub commit_latency: Histogram,
+    pub mes_attempts: Counter,
+    pub mes_failures: Counter,
+}
+
+/// A task's sign of life, for the watchdog. Beat at least every few seconds, also while waiting out an outage.
+#[derive(Clone)]
+pub struct Pulse(Arc<Mutex<Instant>>);
+
+impl Pulse {
+    pub fn beat(&self) {
+        *lock(&self.0) = Instant::now();
+    }
+}
+
+struct Standing {
+    alarm: Alarm,
+    logged: Instant,
+    lapses: Option<Instant>,
+}
+
+#[derive(Default)]
+struct Posts {
+    alarms: BTreeMap<(AlarmKind, String), Standing>,
+    links: BTreeMap<Peer, LinkState>,
+    pulses: Vec<(String, Pulse)>,
+}
+
+#[derive(Clone)]
+pub struct Board {
+    posts: Arc<Mutex<Posts>>,
+    pub meters: Arc<Meters>,
+}
+
+impl Default for Board {
+    fn default() -> Self {
+        let latency = || Histogram::new(exponential_buckets(0.000_25, 2.0, 14));
+        let meters = Meters {
+            ack_latency: latency(),
+            commit_latency: latency(),
+            mes_attempts: Counter::default(),
+            mes_failures: Counter::default(),
+        };
+        Self { posts: Arc::default(), meters: Arc::new(meters) }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Board {
+    /// Raises or rewords an alarm. Only its beginning is logged, so this may be called on every round.
+    pub fn raise(&self, kind: AlarmKind, subject: &str, message: impl Into<String>) {
+        self.post(kind, subject, message.into(), None);
+    }
+
+    /// Raises an alarm about something that happened once. It lapses after a shift.
+    pub fn raise_once(&self, kind: AlarmKind, subject: &str, message: impl Into<String>) {
+        self.post(kind, subject, message.into(), Some(Instant::now() + SHIFT));
+    }
+
+    pub fn clear(&self, kind: AlarmKind, subject: &str) {
+        let ended = {
+            let mut posts = lock(&self.posts);
+            if posts.alarms.is_empty() { None } else { posts.alarms.remove(&(kind, subject.to_owned())) }
+        };
+        if let Some(Standing { alarm, .. }) = ended {
+            tracing::info!(alarm = %kind, station = station_of(&alarm), "alarm over: {kind}, raised at {}", alarm.since);
+        }
+    }
+
+    /// Raises with a message, and clears with none.
+    pub fn set(&self, kind: AlarmKind, subject: &str, message: Option<String>) {
+        match message {
+            Some(message) => self.raise(kind, subject, message),
+            None => self.clear(kind, subject),
+        }
+    }
+
+    /// The standing alarms, most urgent first.
+    pub fn alarms(&self) -> Vec<Alarm> {
+        lock(&self.posts).alarms.values().map(|standing| standing.alarm.clone()).collect()
+    }
+
+    /// Whether an alarm about this station or about the whole cell needs a person.
+    pub fn needs_a_person(&self, station: &str) -> bool {
+        let posts = lock(&self.posts);
+        let concerns = |alarm: &Alarm| station_of(alarm).is_none_or(|subject| subject == station);
+        posts.alarms.values().any(|standing| standing.alarm.kind.needs_a_person() && concerns(&standing.alarm))
+    }
+
+    /// Logs a reminder of each old alarm, and ends those that have lapsed.
+    pub(super) fn review(&self, now: Instant) {
+        let (mut lapsed, mut reminders) = (Vec::new(), Vec::new());
+        for standing in lock(&self.posts).alarms.values_mut() {
+            if standing.lapses.is_some_and(|at| at <= now) {
+                lapsed.push(standing.alarm.clone());
+            } else if standing.lapses.is_none() && now.duration_since(standing.logged) >= REMINDER {
+                standing.logged = now;
+                reminders.push(standing.alarm.clone());
+            }
+        }
+        lapsed.iter().for_each(|alarm| self.clear(alarm.kind, &alarm.subject));
+        for alarm in &reminders {
+            tracing::warn!(alarm = %alarm.kind, station = station_of(alarm), "still, since {}: {}", alarm.since, alarm.message);
+        }
+    }
+
+    /// Posts a link's state, with the error if it is down, and raises or clears its alarm.
+    pub fn set_link(&self, peer: &Peer, error: Option<String>) {
+        {
+            let (mut posts, up) = (lock(&self.posts), error.is_none());
+            let before = posts.links.get(peer);
+            if up && before.is_some_and(|before| before.up) {
+                return;
+            }
+            let since = before.filter(|before| before.up == up).map_or_else(Time::now, |before| before.since);
+            let last_error = error.clone().or_else(|| before?.last_error.clone());
+            posts.links.insert(peer.clone(), LinkState { up, since, last_error });
+        }
+        match peer {
+            Peer::Station(name) => self.set(AlarmKind::LinkDown, name, error),
+            Peer::Mes(queue) => self.set(AlarmKind::MesDown, queue, error),
+        }
+    }
+
+    /// A peer that has not been tried yet is missing.
+    pub fn links(&self) -> BTreeMap<Peer, LinkState> {
+        lock(&self.posts).links.clone()
+    }
+
+    /// False while the latest attempt of the queue that serves this station failed on the link.
+    pub fn mes_reachable(&self, station: &str) -> bool {
+        let down = |(kind, queue): &(AlarmKind, String)| *kind == AlarmKind::MesDown && (queue.is_empty() || queue == station);
+        !lock(&self.posts).alarms.keys().any(down)
+    }
+
+    pub fn pulse(&self, task: impl Into<String>) -> Pulse {
+        let pulse = Pulse(Arc::new(Mutex::new(Instant::now())));
+        lock(&self.posts).pulses.push((task.into(), pulse.clone()));
+        pulse
+    }
+
+    /// The tasks that have not beaten for this long.
+    pub fn stalled(&self, limit: Duration) -> Vec<String> {
+        let posts = lock(&self.posts);
+        posts.pulses.iter().filter(|(_, pulse)| lock(&pulse.0).elapsed() > limit).map(|(task, _)| task.clone()).collect()
+    }
+
+    fn post(&self, kind: AlarmKind, subject: &str, message: String, lapses: Option<Instant>) {
+        let key = (kind, subject.to_owned());
+        let mut posts = lock(&self.posts);
+        let before = posts.alarms.remove(&key);
+        let is_news = before.as_ref().is_none_or(|before| lapses.is_some() && before.alarm.message != message);
+        let (since, logged) = before.map_or_else(|| (Time::now(), Instant::now()), |it| (it.alarm.since, it.logged));
+        let alarm = Alarm { kind, subject: subject.to_owned(), message, since };
+        let news = is_news.then(|| alarm.clone());
+        posts.alarms.insert(key, Standing { alarm, logged, lapses });
+        drop(posts);
+        if let Some(alarm) = news {
+            tracing::warn!(alarm = %kind, station = station_of(&alarm), "{}", alarm.message);
+        }
+    }
+}
+
+fn station_of(alarm: &Alarm) -> Option<&str> {
+    (!alarm.subject.is_empty() && alarm.kind != AlarmKind::CertificateExpiring).then_some(&alarm.subject)
+}

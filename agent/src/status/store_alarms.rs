@@ -1,0 +1,50 @@
+//! The alarms that follow from the store's summary.
+
+use std::time::{Duration, Instant};
+
+use super::{AlarmKind, Board};
+use crate::store::{Health, Store, Summary};
+
+/// Keeps the store's alarms, and the board's reminders, up to date for as long as the agent runs.
+pub async fn follow_store(store: Store, board: Board) {
+    let mut watch = store.watch();
+    loop {
+        let summary = watch.borrow_and_update().clone();
+        post(&summary, &board);
+        board.review(Instant::now());
+        // A backlog drains at thousands of commits a second, and an alarm need not follow each.
+        tokio::time::sleep(Duration::from_millis(20)).await;
+        if let Ok(Err(_)) = tokio::time::timeout(Duration::from_secs(10), watch.changed()).await {
+            return;
+        }
+    }
+}
+
+fn post(summary: &Summary, board: &Board) {
+    let reason = summary.not_ready();
+    let when = |holds: bool| reason.clone().filter(|_| holds);
+    let full = when(summary.health == Health::Ready);
+    let filling = (full.is_none() && summary.is_filling()).then(|| {
+        format!(
+            "the store holds {} of at most {} jobs and results, and the line stops when it is full; see that the MES takes results",
+            summary.total().open(),
+            summary.max_pending
+        )
+    });
+    board.set(AlarmKind::StoreDamaged, "", when(matches!(summary.health, Health::Damaged(_))));
+    board.set(AlarmKind::StoreFailing, "", when(matches!(summary.health, Health::Failing(_))));
+    board.set(AlarmKind::StoreFull, "", full);
+    board.set(AlarmKind::StoreFilling, "", filling);
+
+    let settle = "find the part, then run `cell-agent job retry` or `cell-agent job resolve`";
+    let resend = "mend the cause, then run `cell-agent resend`";
+    for (station, counts) in &summary.stations {
+        for (kind, count, what, mend) in [
+            (AlarmKind::Held, counts.held, "job(s) held", settle),
+            (AlarmKind::InDoubt, counts.in_doubt, "job(s) in doubt", settle),
+            (AlarmKind::Parked, counts.parked, "result(s) parked", resend),
+        ] {
+            board.set(kind, station, (count > 0).then(|| format!("station {station} has {count} {what}; {mend}")));
+        }
+    }
+}

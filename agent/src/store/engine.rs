@@ -1,0 +1,112 @@
+//! sled, with what it needs around it to survive a power cut, a kill during open and its own panics.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
+
+use super::files::{self, failing};
+use super::{Result, StoreError};
+
+/// With pieces of 1 KiB, a leaf of 17 stays under the quarter segment at which sled would move it to an unsynced blob.
+const SEGMENT_BYTES: usize = 128 << 10;
+const CACHE_BYTES: u64 = 2 << 20;
+
+static SUSPECT_READERS: AtomicUsize = AtomicUsize::new(0);
+
+/// While this holds, a panic is a finding about the files, and no reason to abort.
+pub fn is_reading_suspect_files() -> bool {
+    SUSPECT_READERS.load(Ordering::SeqCst) > 0
+}
+
+/// Runs work on files that may be damaged, on which sled can panic.
+pub fn outlive_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    SUSPECT_READERS.fetch_add(1, Ordering::SeqCst);
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    SUSPECT_READERS.fetch_sub(1, Ordering::SeqCst);
+    outcome.unwrap_or_else(|_| Err(StoreError::Damaged("sled panicked on its files".into())))
+}
+
+impl From<sled::Error> for StoreError {
+    fn from(error: sled::Error) -> Self {
+        match error {
+            sled::Error::Io(error) if error.kind() != std::io::ErrorKind::UnexpectedEof => {
+                Self::Failing(format!("the disk says: {error}"))
+            }
+            other => Self::Damaged(format!("sled says: {other}")),
+        }
+    }
+}
+
+pub struct Engine {
+    pub db: sled::Db,
+    path: PathBuf,
+    /// Our own handle on sled's file. It lives as long as the database, so that no write-back error is missed.
+    file: File,
+    /// How far sled's log was written when we last synced it.
+    synced_to: i64,
+}
+
+impl Engine {
+    pub fn open(dir: &Path) -> Result<Self> {
+        let path = dir.join("db");
+        for file in files::list(dir)? {
+            if file.extension().is_some_and(|extension| extension == "generating") {
+                // A kill during open leaves this, and sled would take it for its snapshot.
+                fs::remove_file(&file).map_err(failing(&file))?;
+            } else if file == path {
+                // Recovery must see only what the disk has: not what a killed agent left unsynced, and not the cached
+                // pages of a write that failed.
+                let db = File::open(&path).and_then(|db| db.sync_data().map(|()| db)).map_err(failing(&path))?;
+                let _ = posix_fadvise(&db, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED);
+            }
+        }
+        let db = open_when_released(dir)?;
+        let mut engine = Self { file: File::open(&path).map_err(failing(&path))?, db, path, synced_to: 0 };
+        // The snapshot's new name first: it must be on the disk before the log that it replaces is reused.
+        files::sync_path_to(dir)?;
+        files::sync(&dir.join("conf"))?;
+        files::sync(&dir.join("blobs"))?;
+        engine.sync()?;
+        Ok(engine)
+    }
+
+    /// Applies a batch atomically. It is not durable until `sync`.
+    pub fn apply(&mut self, batch: sled::Batch) -> Result<()> {
+        self.db.apply_batch(batch)?;
+        // sled writes each full segment by itself, takes it for safe, and then reuses the segments that it replaced.
+        if self.written_to() > self.synced_to { self.sync_file() } else { Ok(()) }
+    }
+
+    /// sled's `flush` ends with `sync_file_range`, which leaves the data in the drive's cache. `sync_data` does not.
+    #[expect(clippy::disallowed_methods, reason = "the one flush, followed by a real sync")]
+    pub fn sync(&mut self) -> Result<()> {
+        self.db.flush()?;
+        self.sync_file()
+    }
+
+    fn sync_file(&mut self) -> Result<()> {
+        self.synced_to = self.written_to();
+        self.file.sync_data().map_err(failing(&self.path))
+    }
+
+    fn written_to(&self) -> i64 {
+        self.db.context.pagecache.log.stable_offset()
+    }
+}
+
+/// sled's threads hold its lock for a moment after the last handle is dropped.
+fn open_when_released(dir: &Path) -> Result<sled::Db> {
+    let deadline = Instant::now() + Duration::from_secs(5);
+    loop {
+        let config = sled::Config::new().path(dir).segment_size(SEGMENT_BYTES).cache_capacity(CACHE_BYTES);
+        match config.flush_every_ms(None).open() {
+            Err(error) if error.to_string().contains("could not acquire lock") && Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            opened => return Ok(opened?),
+        }
+    }
+}
