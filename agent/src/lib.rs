@@ -1,9 +1,13 @@
 //! The gateway between a production cell's PLCs and the MES. `docs/architecture.md` shows how the parts fit.
 
+pub mod cli;
 pub mod config;
 pub mod domain;
 pub mod host;
+pub mod run;
 pub mod secret;
+pub mod status;
+pub mod store;
 pub mod tls;
 pub mod webhook;
 

@@ -90,7 +90,8 @@ impl Event {
         };
         // Within the scope that ended a job, the scope's row rules: it may have been reopened under another id.
         let ended_elsewhere = txn.ended_by.is_some_and(|by| self.scope.is_none() || by != self.scope_digest());
-        let revives = matches!(self.action, Action::Snapshot { reopens: false, .. }) && (scope.ended || ended_elsewhere);
+        let revives =
+            matches!(self.action, Action::Snapshot { reopens: false, .. }) && (scope.ended || ended_elsewhere);
         if stale { Some(Verdict::Stale) } else { revives.then_some(Verdict::Terminal) }
     }
 

@@ -168,7 +168,8 @@ impl Board {
 
     /// False while the latest attempt of the queue that serves this station failed on the link.
     pub fn mes_reachable(&self, station: &str) -> bool {
-        let down = |(kind, queue): &(AlarmKind, String)| *kind == AlarmKind::MesDown && (queue.is_empty() || queue == station);
+        let down =
+            |(kind, queue): &(AlarmKind, String)| *kind == AlarmKind::MesDown && (queue.is_empty() || queue == station);
         !lock(&self.posts).alarms.keys().any(down)
     }
 
@@ -181,7 +182,12 @@ impl Board {
     /// The tasks that have not beaten for this long.
     pub fn stalled(&self, limit: Duration) -> Vec<String> {
         let posts = lock(&self.posts);
-        posts.pulses.iter().filter(|(_, pulse)| lock(&pulse.0).elapsed() > limit).map(|(task, _)| task.clone()).collect()
+        posts
+            .pulses
+            .iter()
+            .filter(|(_, pulse)| lock(&pulse.0).elapsed() > limit)
+            .map(|(task, _)| task.clone())
+            .collect()
     }
 
     fn post(&self, kind: AlarmKind, subject: &str, message: String, lapses: Option<Instant>) {

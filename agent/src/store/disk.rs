@@ -140,7 +140,8 @@ impl Disk {
             let sum = |bytes: &Option<Vec<u8>>| bytes.as_ref().map_or(0, |bytes| hash(&key, bytes));
             self.meta.digest = self.meta.digest.wrapping_sub(sum(&old)).wrapping_add(sum(&new));
             let kept = new.map_or(Ok(0), |bytes| insert_pieces(&mut batch, &key, &bytes))?;
-            (kept..old.map_or(Ok(0), |bytes| piece_count(&bytes))?).for_each(|index| batch.remove(piece_key(&key, index)));
+            (kept..old.map_or(Ok(0), |bytes| piece_count(&bytes))?)
+                .for_each(|index| batch.remove(piece_key(&key, index)));
         }
         self.meta.commit += 1;
         insert_pieces(&mut batch, &[kind::META], &record::encode(&[kind::META], &self.meta)?)?;

@@ -51,7 +51,9 @@ pub fn refuse_newer_format(dir: &Path) -> Result<()> {
 pub fn require_format(dir: &Path) -> Result<()> {
     refuse_newer_format(dir)?;
     let path = dir.join("format");
-    read_sealed(&path)?.map(drop).ok_or_else(|| StoreError::Damaged(format!("{} is missing or garbled", path.display())))
+    read_sealed(&path)?
+        .map(drop)
+        .ok_or_else(|| StoreError::Damaged(format!("{} is missing or garbled", path.display())))
 }
 
 /// The number of the latest durable commit, kept outside sled to show when sled has rolled back.

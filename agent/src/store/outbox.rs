@@ -69,7 +69,8 @@ impl Store {
             let Some(mut stored) = state.end_attempt(place)? else { return Ok(()) };
             stored.job.status = Status::Closed;
             stored.job.delivery.parked = None;
-            stored.job.delivery.closed = Some(Closure { at: Time::now(), mes_record_id, duplicate, written_off: false });
+            stored.job.delivery.closed =
+                Some(Closure { at: Time::now(), mes_record_id, duplicate, written_off: false });
             state.news.results_closed += 1;
             state.record(stored, Step::Closed, None, None)
         })

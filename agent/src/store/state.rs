@@ -179,7 +179,13 @@ impl State {
     }
 
     /// Stores a job's step, and writes its line. A finished job lives on in that line alone.
-    pub fn record(&mut self, mut stored: Stored, step: Step, note: Option<String>, person: Option<Person>) -> Result<()> {
+    pub fn record(
+        &mut self,
+        mut stored: Stored,
+        step: Step,
+        note: Option<String>,
+        person: Option<Person>,
+    ) -> Result<()> {
         stored.line = self.disk.meta.next_line;
         let job = if stored.job.is_finished() {
             self.set_id(Tag::job(&stored.job.txn_id), Id::Finished(Finished::of(&stored.job, stored.line)))?;
@@ -211,7 +217,13 @@ impl State {
         station
     }
 
-    pub fn write_line(&mut self, step: Step, note: Option<String>, person: Option<Person>, job: Option<Job>) -> Result<()> {
+    pub fn write_line(
+        &mut self,
+        step: Step,
+        note: Option<String>,
+        person: Option<Person>,
+        job: Option<Job>,
+    ) -> Result<()> {
         let entry = Entry { n: self.disk.meta.next_line, at: Time::now(), step, note, person, job };
         self.disk.put(record::numbered(kind::LINE, entry.n), &entry)?;
         self.disk.meta.next_line += 1;
@@ -221,7 +233,8 @@ impl State {
 
     pub fn measure_room(&mut self) -> Result<()> {
         let dir = &self.settings.data_dir;
-        self.spare_bytes = host::disk_space(dir).map_err(files::failing(dir))?.free.saturating_sub(self.settings.min_free);
+        self.spare_bytes =
+            host::disk_space(dir).map_err(files::failing(dir))?.free.saturating_sub(self.settings.min_free);
         Ok(())
     }
 

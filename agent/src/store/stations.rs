@@ -192,7 +192,11 @@ impl State {
     ) -> Result<TxnId> {
         let Report { result, capture } = report;
         let owner = self.owner_of(station, &capture.txn_id)?;
-        if matches!(owner, Owner::OpenJob(_)) { self.require_room()? } else { self.require_capacity()? }
+        if matches!(owner, Owner::OpenJob(_)) {
+            self.require_room()?
+        } else {
+            self.require_capacity()?
+        }
 
         let related_txn_id = Some(capture.txn_id).filter(|id| matches!(owner, Owner::NewId) && !id.is_empty());
         let unordered = |txn_id, foreign_id| Job {

@@ -46,7 +46,9 @@ impl Writer {
         loop {
             let began = Instant::now();
             self.pulse.beat();
-            let Err(error) = open::open(&self.settings, &self.board).and_then(|state| self.serve(state)) else { return };
+            let Err(error) = open::open(&self.settings, &self.board).and_then(|state| self.serve(state)) else {
+                return;
+            };
             pause = if began.elapsed() > REOPEN_LIMIT { ROUND } else { (pause * 2).min(REOPEN_LIMIT) };
             let going_on = match error {
                 StoreError::Damaged(why) | StoreError::TooNew(why) => {

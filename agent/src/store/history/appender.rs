@@ -70,7 +70,9 @@ impl Appender {
 
     pub fn sync(&mut self) -> Result<()> {
         self.flush()?;
-        self.current.as_ref().map_or(Ok(()), |current| current.file.get_ref().sync_data().map_err(failing(&current.path)))
+        self.current
+            .as_ref()
+            .map_or(Ok(()), |current| current.file.get_ref().sync_data().map_err(failing(&current.path)))
     }
 
     /// The files that may go, unless they hold an open job. Age is running time, so a wrong clock prunes nothing.

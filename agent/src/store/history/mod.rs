@@ -59,9 +59,15 @@ pub fn segments(data_dir: &Path) -> Result<Vec<Segment>> {
 pub enum Found<'a> {
     /// A line that passes its checksum. Parse only those that you need: see `Line::json`.
     Line(Line<'a>),
-    Damaged { file: &'a Path, offset: usize },
+    Damaged {
+        file: &'a Path,
+        offset: usize,
+    },
     /// A file has been read to its end.
-    Progress { done_bytes: u64, total_bytes: u64 },
+    Progress {
+        done_bytes: u64,
+        total_bytes: u64,
+    },
 }
 
 /// Goes through all of history, oldest first, with one file in memory at a time.
@@ -90,7 +96,9 @@ pub fn scan(data_dir: &Path, mut visit: impl FnMut(Found<'_>) -> ControlFlow<()>
 }
 
 pub fn damage_message(lines: u64) -> String {
-    format!("{lines} line(s) of history fail their checksum, and the rest is sound; `cell-agent store verify` lists them")
+    format!(
+        "{lines} line(s) of history fail their checksum, and the rest is sound; `cell-agent store verify` lists them"
+    )
 }
 
 pub(super) fn entry(data_dir: &Path, n: u64) -> Result<Option<Entry>> {

@@ -1,0 +1,53 @@
+//! The command line: one file for each subcommand.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::config::{self, Config, ConfigError};
+use crate::store::{self, StoreError};
+
+/// `EX_CONFIG`. The unit does not restart on it, since only a person can mend the cause.
+const EXIT_CONFIG: u8 = 78;
+
+/// Carries job orders from the MES to a cell's PLCs, and each cycle's result back, through power cuts and outages.
+#[derive(Parser)]
+#[command(name = "cell-agent", version)]
+struct Cli {
+    /// The configuration file
+    #[arg(long, global = true, value_name = "FILE", default_value = config::DEFAULT_PATH)]
+    config: PathBuf,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the agent
+    Run,
+}
+
+pub fn main() -> ExitCode {
+    abort_on_panic();
+    let Cli { config, command } = Cli::parse();
+    let outcome = match command {
+        Command::Run => Config::load(&config).map_err(Into::into).and_then(crate::run::run),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        let for_a_person = error.is::<ConfigError>() || matches!(error.downcast_ref(), Some(StoreError::TooNew(_)));
+        ExitCode::from(if for_a_person { EXIT_CONFIG } else { 1 })
+    })
+}
+
+/// An agent with one dead task is worse than one that systemd has started again.
+fn abort_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        if !store::is_reading_suspect_files() {
+            std::process::abort();
+        }
+    }));
+}

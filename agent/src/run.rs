@@ -1,0 +1,103 @@
+//! `cell-agent run`: opens the store, starts the parts that meet there, and ends on a signal.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use tokio::runtime::{Builder, Handle};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::config::Config;
+use crate::host;
+use crate::status::{self, Board};
+use crate::store::{Health, Settings, Store};
+
+/// Nothing acknowledged depends on a clean stop, so a slow disk is not waited for beyond this.
+const STOP_LIMIT: Duration = Duration::from_millis(1500);
+
+/// What every part of a running agent is given.
+#[derive(Clone)]
+pub struct Context {
+    pub config: Arc<Config>,
+    pub store: Store,
+    pub board: Board,
+}
+
+impl From<&Config> for Settings {
+    fn from(config: &Config) -> Self {
+        Self {
+            data_dir: config.data_dir.clone(),
+            cell: config.cell.clone(),
+            max_pending: config.store.max_pending,
+            min_free: config.store.min_free,
+            history_max_age: config.history.max_age,
+            history_max_size: config.history.max_size,
+        }
+    }
+}
+
+pub fn run(config: Config) -> Result<ExitCode> {
+    host::log::init();
+    let data_dir = &config.data_dir;
+    std::fs::create_dir_all(data_dir).with_context(|| {
+        format!("cannot make {}; make it for this user, or choose another data_dir", data_dir.display())
+    })?;
+    let lock = host::lock_dir(data_dir)?;
+
+    // The stations have a thread of their own, so that no HTTP client or backlog can hold up a handshake.
+    let stations = Builder::new_multi_thread().worker_threads(1).thread_name("stations").enable_all().build()?;
+    let rest = Builder::new_current_thread().enable_all().build()?;
+    let outcome = rest.block_on(serve(config, stations.handle()));
+    stations.shutdown_background();
+    rest.shutdown_background();
+    // If the writer outlived the stop limit, the folder must stay locked until the process is gone.
+    std::mem::forget(lock);
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+async fn serve(config: Config, stations: &Handle) -> Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    tracing::info!("cell-agent {} starting for cell {}", env!("CARGO_PKG_VERSION"), config.cell);
+    let board = Board::default();
+    let store = Store::start(Settings::from(&config), board.clone())?;
+    let context = Context { config: Arc::new(config), store, board };
+    let outcome = tokio::select! {
+        Err(error) = start(&context, stations) => Err(error),
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    };
+    host::notify::stopping();
+    let clean = tokio::time::timeout(STOP_LIMIT, context.store.stop()).await.is_ok();
+    tracing::info!("{}", if clean { "stopped" } else { "stopped without waiting for the disk" });
+    outcome
+}
+
+async fn start(context: &Context, stations: &Handle) -> Result<()> {
+    let extension = host::notify::extend_start();
+    // A store that is damaged or failing is no reason to stop: the agent stays up to say so.
+    if context.store.opened().await == Health::Ready {
+        refuse_removed_stations(context).await?;
+    }
+    tokio::spawn(status::follow_store(context.store.clone(), context.board.clone()));
+
+    // RELAY: crate::relay::start(context)?;
+
+    // API: crate::api::start(context).await?;
+
+    {
+        let _on_their_thread = stations.enter();
+        // STATION: crate::station::start(context)?;
+    }
+
+    drop(extension);
+    host::notify::ready();
+    Ok(())
+}
+
+async fn refuse_removed_stations(context: &Context) -> Result<()> {
+    let configured = context.config.stations.iter().map(|station| station.name.clone()).collect();
+    let Some((name, why)) = context.store.stations_still_needed(configured).await?.pop() else { return Ok(()) };
+    let message = format!("station {name:?} was removed, but {why}; put it back until its work is done or settled");
+    Err(context.config.error("station", message).into())
+}
