@@ -80,6 +80,7 @@ async fn start(context: &Context, stations: &Handle) -> Result<()> {
         refuse_removed_stations(context).await?;
     }
     tokio::spawn(status::follow_store(context.store.clone(), context.board.clone()));
+    tokio::spawn(host::make_rounds(context.store.clone(), context.board.clone()));
 
     // RELAY: crate::relay::start(context)?;
 

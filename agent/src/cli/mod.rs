@@ -1,5 +1,7 @@
 //! The command line: one file for each subcommand.
 
+mod manuals;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -26,6 +28,9 @@ struct Cli {
 enum Command {
     /// Run the agent
     Run,
+    /// Write the man pages and shell completions, for a package
+    #[command(hide = true)]
+    Manuals(manuals::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -33,6 +38,7 @@ pub fn main() -> ExitCode {
     let Cli { config, command } = Cli::parse();
     let outcome = match command {
         Command::Run => Config::load(&config).map_err(Into::into).and_then(crate::run::run),
+        Command::Manuals(args) => manuals::run(args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

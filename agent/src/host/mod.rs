@@ -4,6 +4,8 @@ mod clock;
 mod folder;
 pub mod log;
 pub mod notify;
+mod rounds;
 
-pub use clock::clock_synced;
+pub use clock::{CLOCK_MARKER_VARIABLE, clock_synced};
 pub use folder::{DirLock, LockError, Space, become_owner_of, disk_space, lock_dir};
+pub use rounds::make_rounds;

@@ -22,7 +22,7 @@ pub fn stopping() {
 }
 
 /// Sets the line that `systemctl status` shows.
-pub fn status(text: &str) {
+pub(super) fn status(text: &str) {
     // A line break in outside text would begin another command.
     let mut line = OneLine(String::new());
     if text.chars().take(MAX_STATUS_CHARACTERS).try_for_each(|character| line.write_char(character)).is_ok() {
@@ -31,7 +31,7 @@ pub fn status(text: &str) {
 }
 
 /// Tells the watchdog that the agent is alive.
-pub fn watchdog() {
+pub(super) fn watchdog() {
     send(NotifyState::Watchdog);
 }
 

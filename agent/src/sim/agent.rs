@@ -40,6 +40,8 @@ impl Launcher {
         for name in ["JOURNAL_STREAM", "NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID"] {
             command.env_remove(name);
         }
+        // The simulated plant has a time server: the marker is a path that always exists.
+        command.env(crate::host::CLOCK_MARKER_VARIABLE, "/");
         command.envs(self.env.iter().cloned());
         command
     }

@@ -1,0 +1,48 @@
+//! The task that feeds systemd's watchdog, keeps its status line true, and watches the clock.
+
+use std::time::Duration;
+
+use super::{clock, notify};
+use crate::status::{AlarmKind, Board};
+use crate::store::{Counts, Store};
+
+const ROUND: Duration = Duration::from_secs(1);
+/// Several times the longest wait between two beats of a healthy task.
+const STALL_LIMIT: Duration = Duration::from_secs(15);
+
+/// Runs for as long as the agent does.
+pub async fn make_rounds(store: Store, board: Board) {
+    let summary = store.watch();
+    let mut shown = String::new();
+    let mut was_stalled = false;
+    loop {
+        board.set(AlarmKind::ClockNotSynced, "", clock::alarm());
+
+        let stalled = board.stalled(STALL_LIMIT);
+        let stall = (!stalled.is_empty()).then(|| format!("stalled: {}", stalled.join(", ")));
+        match &stall {
+            None => notify::watchdog(),
+            Some(stall) if !was_stalled => tracing::error!("{stall}; the watchdog is not fed while this lasts"),
+            Some(_) => {}
+        }
+        was_stalled = stall.is_some();
+
+        let alarms = board.alarms().into_iter().map(|alarm| alarm.message);
+        let line = status_line(summary.borrow().total(), stall.into_iter().chain(alarms).collect());
+        if line != shown {
+            notify::status(&line);
+            shown = line;
+        }
+        tokio::time::sleep(ROUND).await;
+    }
+}
+
+/// `faults` has the most urgent first.
+fn status_line(counts: Counts, faults: Vec<String>) -> String {
+    let work = format!("backlog {}, open jobs {}", counts.backlog(), counts.jobs());
+    match faults.as_slice() {
+        [] => format!("{work}; all is well"),
+        [only] => format!("{work}; {only}"),
+        [first, ..] => format!("{work}; {} alarms, first: {first}", faults.len()),
+    }
+}
