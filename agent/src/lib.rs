@@ -4,6 +4,7 @@ pub mod cli;
 pub mod config;
 pub mod domain;
 pub mod host;
+mod relay;
 pub mod run;
 pub mod secret;
 pub mod status;

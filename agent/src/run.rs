@@ -82,7 +82,7 @@ async fn start(context: &Context, stations: &Handle) -> Result<()> {
     tokio::spawn(status::follow_store(context.store.clone(), context.board.clone()));
     tokio::spawn(host::make_rounds(context.store.clone(), context.board.clone()));
 
-    // RELAY: crate::relay::start(context)?;
+    crate::relay::start(context)?;
 
     // API: crate::api::start(context).await?;
 

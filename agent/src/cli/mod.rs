@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod check;
 mod manuals;
 
 use std::path::PathBuf;
@@ -28,6 +29,8 @@ struct Cli {
 enum Command {
     /// Run the agent
     Run,
+    /// Check the configuration, and print the register tables
+    Check(check::Args),
     /// Write the man pages and shell completions, for a package
     #[command(hide = true)]
     Manuals(manuals::Args),
@@ -38,6 +41,7 @@ pub fn main() -> ExitCode {
     let Cli { config, command } = Cli::parse();
     let outcome = match command {
         Command::Run => Config::load(&config).map_err(Into::into).and_then(crate::run::run),
+        Command::Check(args) => check::run(args, &config),
         Command::Manuals(args) => manuals::run(args),
     };
     outcome.unwrap_or_else(|error| {

@@ -30,11 +30,6 @@ pub struct ConfigError {
     message: String,
 }
 
-impl ConfigError {
-    /// `EX_CONFIG`, on which systemd does not restart the agent.
-    pub const EXIT_CODE: u8 = 78;
-}
-
 impl fmt::Display for ConfigError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.place.file.display())?;

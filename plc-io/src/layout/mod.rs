@@ -13,7 +13,7 @@ mod tests;
 
 pub use address::{Address, AddressError};
 pub use field::{Field, FieldType, Order};
-pub use payload::{EncodeError, JobOrder};
+pub use payload::{EncodeError, JobOrder, PARTS};
 pub(crate) use reads::ReadPlan;
 pub use spec::{AckReset, HandshakeSpec, LayoutError, LayoutSpec};
 pub use table::{Area, Row, Writer};

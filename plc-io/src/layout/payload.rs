@@ -6,7 +6,7 @@ use super::{Field, FieldType, Layout, block::TXN_ID_BYTES};
 use crate::handshake::Capture;
 
 /// Result fields of these names fill those parts of a result instead of its `values`.
-pub(super) const PARTS: [&str; 4] = ["txn_id", "serial_no", "result_code", "cycle_time_ms"];
+pub const PARTS: [&str; 4] = ["txn_id", "serial_no", "result_code", "cycle_time_ms"];
 
 /// A value that does not fit its registers.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

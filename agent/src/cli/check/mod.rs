@@ -1,0 +1,72 @@
+//! `cell-agent check`: reads the configuration and the files that it names. It opens no port, link or store.
+
+mod request;
+mod stations;
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use crate::config::{Config, ConfigError, IdentityFiles, NamedFile};
+use crate::relay::{CertificateEnd, Courier, Requests, masked, sample_job};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print the request that a sample result of each station would make, with secrets masked. Nothing is sent
+    #[arg(long)]
+    show_request: bool,
+}
+
+pub fn run(args: Args, config_path: &Path) -> anyhow::Result<ExitCode> {
+    let mut config = Config::load(config_path)?;
+    let mut warnings = set_aside_forbidden_files(&mut config);
+    read_files(&config)?;
+    let now = jiff::Timestamp::now();
+    warnings.extend(CertificateEnd::read_all(&config)?.iter().filter_map(|end| end.warning(now)));
+    let requests = Requests::load(&config)?;
+    let out = &mut std::io::stdout().lock();
+    if args.show_request {
+        request::show(out, &config, &requests)?;
+    } else {
+        writeln!(out, "cell     {}\ndata     {}", config.cell, config.data_dir.display())?;
+        writeln!(out, "API      {}\nMES      {}", config.api.listen, masked(&config.mes.route.url))?;
+        stations::show(out, &config)?;
+        warnings.extend(config.stations.iter().filter_map(|station| {
+            let why = requests.post(&sample_job(&config.cell, station)).err()?;
+            Some(format!("a sample result of station {} would be parked, as {why}", station.name))
+        }));
+        writeln!(out, "\n{} is valid.", config.path.display())?;
+    }
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn read_files(config: &Config) -> Result<(), ConfigError> {
+    Courier::load(config)?;
+    let testers = config.stations.iter().map(|station| &station.token_file);
+    for file in [&config.api.token_file, &config.api.operator_token_file].into_iter().chain(testers).flatten() {
+        file.token()?;
+    }
+    config.sources.iter().try_for_each(|source| source.secret_file.webhook_keys().map(drop))
+}
+
+/// The service gets its secrets from systemd, so a file that this user may not read is no error. Returns a warning
+/// for each.
+fn set_aside_forbidden_files(config: &mut Config) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let mut is_forbidden = |file: &NamedFile| {
+        let warning = file.is_forbidden().then(|| file.error("not checked, as this user may not read it; try as root"));
+        warning.map(|warning| warnings.push(warning.to_string())).is_some()
+    };
+    let Config { api, mes, sources, stations, .. } = config;
+    let of_api = [&mut api.token_file, &mut api.operator_token_file];
+    let of_mes = [&mut mes.token_file, &mut mes.secret_file, &mut mes.headers_file, &mut mes.ca_file];
+    for file in of_api.into_iter().chain(of_mes).chain(stations.iter_mut().map(|station| &mut station.token_file)) {
+        file.take_if(|file| is_forbidden(file));
+    }
+    for files in [&mut api.tls, &mut mes.identity] {
+        files.take_if(|IdentityFiles { cert_file, key_file }| is_forbidden(cert_file) || is_forbidden(key_file));
+    }
+    sources.retain(|source| !is_forbidden(&source.secret_file));
+    warnings
+}

@@ -1,0 +1,74 @@
+//! Each station's register table, and the load on each serial line.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use plc_io::layout::Writer;
+use plc_io::link::line_time;
+use plc_io::request::Request;
+
+use crate::config::{Config, ModbusConfig, StationKind};
+use crate::relay::masked;
+
+const HEARTBEAT: Duration = Duration::from_millis(500);
+
+pub fn show(out: &mut impl Write, config: &Config) -> io::Result<()> {
+    let mut lines: BTreeMap<String, Vec<&ModbusConfig>> = BTreeMap::new();
+    for station in &config.stations {
+        write!(out, "\nstation {}: ", station.name)?;
+        match &station.kind {
+            StationKind::Inbound => writeln!(out, "a tester that posts its results")?,
+            StationKind::Http(url) => writeln!(out, "a tester that is sent its jobs at {}", masked(url))?,
+            StationKind::Modbus(modbus) => {
+                write_registers(out, modbus)?;
+                if modbus.link.serial().is_some() {
+                    lines.entry(modbus.link.endpoint()).or_default().push(modbus);
+                }
+            }
+        }
+    }
+    lines.iter().try_for_each(|(device, stations)| write_line_load(out, device, stations))
+}
+
+fn write_registers(out: &mut impl Write, modbus: &ModbusConfig) -> io::Result<()> {
+    let ModbusConfig { link, options, layout, .. } = modbus;
+    let id = if layout.takes_jobs() { format!(", layout id 0x{:04X}", layout.id()) } else { ", results only".into() };
+    writeln!(out, "{link}, unit {}{id}", options.unit)?;
+    let mut rows = vec![["address", "length", "writer", "name", "type", "note"].map(String::from)];
+    rows.extend(layout.register_table().into_iter().map(|row| {
+        let writer = if row.writer == Writer::Plc { "PLC" } else { "agent" };
+        [row.address.to_string(), row.words.to_string(), writer.into(), row.name, row.shape, row.note]
+    }));
+    let widths: [usize; 6] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    rows.iter().try_for_each(|row| {
+        let line: String = row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}")).collect();
+        writeln!(out, "{}", line.trim_end())
+    })
+}
+
+fn write_line_load(out: &mut impl Write, device: &str, stations: &[&ModbusConfig]) -> io::Result<()> {
+    let share: f64 = stations.iter().map(|it| poll_time(it).div_duration_f64(it.poll) + heartbeat_share(it)).sum();
+    let round: Duration = stations.iter().map(|station| poll_time(station)).sum();
+    let (percent, round_ms) = (share * 100.0, round.as_millis());
+    writeln!(out, "\nserial line {device}: polling asks for {percent:.0} % of it, before the devices' time to answer")?;
+    if share > 1.0 {
+        writeln!(out, "  Polls will run back to back: one round of all its stations takes {round_ms} ms or more.")?;
+    }
+    Ok(())
+}
+
+fn time_on_line(station: &ModbusConfig, request: &Request) -> Duration {
+    line_time(&station.link, &station.options, request).unwrap_or_default()
+}
+
+fn poll_time(station: &ModbusConfig) -> Duration {
+    station.layout.idle_requests().iter().map(|request| time_on_line(station, request)).sum()
+}
+
+fn heartbeat_share(station: &ModbusConfig) -> f64 {
+    let heartbeat_and_flags = Request::WriteRegisters { start: 0, words: vec![0; 2] };
+    let share = time_on_line(station, &heartbeat_and_flags).div_duration_f64(HEARTBEAT);
+    if station.layout.takes_jobs() { share } else { 0.0 }
+}

@@ -1,0 +1,86 @@
+//! A result as the MES sees it.
+
+use std::ops::Not;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::domain::{Job, JsonObject, Time};
+
+#[derive(Serialize)]
+pub struct Body<'a> {
+    txn_id: &'a str,
+    serial_no: &'a str,
+    result: &'a str,
+    result_code: Option<i64>,
+    cycle_time_ms: Option<u64>,
+    cell: &'a str,
+    station: &'a str,
+    stream: &'a str,
+    stream_seq: u64,
+    captured_at: Time,
+    clock_synced: bool,
+    values: &'a JsonObject,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    raw: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    related_txn_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Not::not")]
+    unstable: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    manual: bool,
+}
+
+impl<'a> Body<'a> {
+    pub(super) const NAMES: [&'static str; 16] = [
+        "txn_id",
+        "serial_no",
+        "result",
+        "result_code",
+        "cycle_time_ms",
+        "cell",
+        "station",
+        "stream",
+        "stream_seq",
+        "captured_at",
+        "clock_synced",
+        "values",
+        "raw",
+        "related_txn_id",
+        "unstable",
+        "manual",
+    ];
+
+    /// None for a job with no result.
+    pub fn of(job: &'a Job) -> Option<Self> {
+        let result = job.result.as_ref()?;
+        Some(Self {
+            txn_id: job.txn_id.as_str(),
+            serial_no: &job.serial_no,
+            result: &result.result,
+            result_code: result.result_code,
+            cycle_time_ms: result.cycle_time_ms,
+            cell: &result.cell,
+            station: &job.station,
+            stream: &result.stream,
+            stream_seq: result.stream_seq,
+            captured_at: result.captured_at,
+            clock_synced: result.clock_synced,
+            values: &result.values,
+            raw: result.raw.as_deref(),
+            related_txn_id: result.related_txn_id.as_deref(),
+            unstable: result.unstable,
+            manual: result.manual,
+        })
+    }
+
+    /// With the fields that the standard body leaves out, so that a template can always name them.
+    pub(super) fn with_every_name(&self) -> Value {
+        let mut all = serde_json::json!(self);
+        all["raw"] = self.raw.into();
+        all["related_txn_id"] = self.related_txn_id.into();
+        all["unstable"] = self.unstable.into();
+        all["manual"] = self.manual.into();
+        all
+    }
+}

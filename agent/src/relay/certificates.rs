@@ -1,0 +1,47 @@
+//! Warns before a certificate that the agent has loaded ends.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::config::{Config, ConfigError, NamedFile};
+use crate::status::{AlarmKind, Board};
+
+const NOTICE: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// Often enough to follow a clock that is set after the start.
+const REVIEW: Duration = Duration::from_secs(60);
+
+pub struct CertificateEnd {
+    file: NamedFile,
+    end: Timestamp,
+}
+
+impl CertificateEnd {
+    /// Of the API's certificate, the one shown to the MES, and the MES's authority.
+    pub fn read_all(config: &Config) -> Result<Vec<Self>, ConfigError> {
+        let mut ends = Vec::new();
+        for files in [&config.api.tls, &config.mes.identity].into_iter().flatten() {
+            ends.extend(files.identity()?.end().map(|end| Self { file: files.cert_file.clone(), end }));
+        }
+        if let Some(file) = &config.mes.ca_file {
+            ends.extend(file.certificates()?.last_end().map(|end| Self { file: file.clone(), end }));
+        }
+        Ok(ends)
+    }
+
+    pub fn warning(&self, now: Timestamp) -> Option<String> {
+        let (key, path, day) = (self.file.place.key(), self.file.path.display(), self.end.strftime("%F"));
+        let verb = if self.end < now { "expired" } else { "expires" };
+        (self.end.duration_since(now) < NOTICE)
+            .then(|| format!("the certificate in {key} ({path}) {verb} on {day}; replace it and restart the agent"))
+    }
+}
+
+pub(super) async fn watch(ends: Vec<CertificateEnd>, board: Board) {
+    while !ends.is_empty() {
+        for end in &ends {
+            board.set(AlarmKind::CertificateExpiring, end.file.place.key(), end.warning(Timestamp::now()));
+        }
+        tokio::time::sleep(REVIEW).await;
+    }
+}
