@@ -7,6 +7,8 @@ pub mod host;
 mod relay;
 pub mod run;
 pub mod secret;
+pub mod station;
+
 pub mod status;
 pub mod store;
 pub mod tls;

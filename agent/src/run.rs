@@ -88,7 +88,7 @@ async fn start(context: &Context, stations: &Handle) -> Result<()> {
 
     {
         let _on_their_thread = stations.enter();
-        // STATION: crate::station::start(context)?;
+        crate::station::start(context)?;
     }
 
     drop(extension);

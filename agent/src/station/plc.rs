@@ -1,0 +1,227 @@
+//! Drives a Modbus station: performs its handshake's actions on the link and the store, and posts how it is.
+
+use std::time::Duration;
+
+use anyhow::anyhow;
+use plc_io::handshake::{Action, Fault, Handshake, Inputs, JobAtPlc, Notice, Offer, Outcome, Settings};
+use plc_io::layout::{EncodeError, Layout};
+use plc_io::link::{Link, LinkUrl, Unit};
+use plc_io::request::Request;
+use ring::rand::SystemRandom;
+use tokio::sync::watch;
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval, sleep_until};
+
+use super::link_health::LinkHealth;
+use crate::config::{ModbusConfig, StationConfig};
+use crate::domain::{Job, TxnId};
+use crate::run::Context;
+use crate::status::{AlarmKind, Board, Pulse};
+use crate::store::{self, Health, Report, Store, StoreError, Summary};
+
+const PULSE: Duration = Duration::from_secs(1);
+const PLC_STOPPED: &str = "the PLC answers, but its heartbeat stands still; put it into RUN";
+
+pub(super) struct Driver {
+    station: StationConfig,
+    layout: Layout,
+    handshake: Handshake,
+    unit: Unit,
+    link_health: LinkHealth,
+    store: Store,
+    summary: watch::Receiver<Summary>,
+    board: Board,
+    pulse: Pulse,
+    pulse_due: Interval,
+    started: Instant,
+    last_reply: Instant,
+    /// When the result that is on its way to its ack was read.
+    result_read: Option<Instant>,
+    /// The handshake's fault, and whether the PLC is stopped, as the board has them.
+    posted: (Option<Fault>, bool),
+}
+
+impl Driver {
+    pub(super) fn new(
+        ctx: &Context,
+        station: &StationConfig,
+        modbus: &ModbusConfig,
+        link: &Link,
+    ) -> anyhow::Result<Self> {
+        let seed =
+            ring::rand::generate(&SystemRandom::new()).map_err(|_| anyhow!("the system gives no random numbers"))?;
+        let settings = Settings {
+            poll: modbus.poll,
+            cycle_timeout: station.cycle_timeout,
+            cheap_read: if matches!(modbus.link, LinkUrl::Tcp(_)) { modbus.options.max_read.into() } else { 0 },
+            seed: u64::from_le_bytes(seed.expose()),
+        };
+        let mut pulse_due = interval(PULSE);
+        pulse_due.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        Ok(Self {
+            station: station.clone(),
+            layout: modbus.layout.clone(),
+            handshake: Handshake::new(modbus.layout.clone(), settings),
+            unit: link.unit(modbus.options.clone()),
+            link_health: LinkHealth::new(ctx.board.clone(), &station.name),
+            store: ctx.store.clone(),
+            summary: ctx.store.watch(),
+            board: ctx.board.clone(),
+            pulse: ctx.board.pulse(format!("station {}", station.name)),
+            pulse_due,
+            started: Instant::now(),
+            last_reply: Instant::now(),
+            result_read: None,
+            posted: (None, false),
+        })
+    }
+
+    /// Never ends: to the handshake, an outage of the PLC or the store is one more outcome.
+    pub(super) async fn run(mut self) {
+        loop {
+            self.pulse.beat();
+            let action = self.handshake.next(self.started.elapsed(), &self.inputs());
+            self.post_alarms();
+            let outcome = match self.perform(action).await {
+                Ok(outcome) => outcome,
+                // The store raises its own alarms.
+                Err(StoreError::Full(_)) => Outcome::StoreFull,
+                Err(_) => Outcome::StoreFailed,
+            };
+            self.handshake.finish(self.started.elapsed(), outcome);
+        }
+    }
+
+    fn inputs(&self) -> Inputs {
+        let name = &self.station.name;
+        let (mes_reachable, needs_person) = (self.board.mes_reachable(name), self.board.needs_a_person(name));
+        let summary = self.summary.borrow();
+        let counts = summary.station(name);
+        Inputs {
+            store_open: summary.health == Health::Ready,
+            job_waiting: counts.waiting > 0 && !counts.paused,
+            can_store: summary.can_store(),
+            mes_reachable,
+            store_filling: summary.is_filling(),
+            needs_person,
+        }
+    }
+
+    async fn perform(&mut self, action: Action) -> store::Result<Outcome> {
+        let (store, name) = (&self.store, &self.station.name);
+        Ok(match action {
+            Action::Send(request) => self.send(&request).await,
+            Action::Acknowledge(ack) => {
+                let outcome = self.send(ack.request()).await;
+                if let Some(read) = self.result_read.take_if(|_| matches!(outcome, Outcome::Reply(_))) {
+                    self.board.meters.ack_latency.observe(read.elapsed().as_secs_f64());
+                }
+                outcome
+            }
+            Action::Recall => {
+                let state = store.station_state(name).await?;
+                Outcome::Recalled {
+                    memory: state.memory,
+                    jobs: state.at_plc.iter().map(|job| self.at_plc(job)).collect(),
+                }
+            }
+            Action::StoreResult { capture, memory } => {
+                let report = Report { result: self.station.result_name(capture.result_code).to_owned(), capture };
+                let (receipt, _) = store.store_result(name, report, memory).await?;
+                self.result_read = Some(self.last_reply);
+                Outcome::Committed(receipt)
+            }
+            Action::Remember(memory) => Outcome::Committed(store.remember(name, memory).await?),
+            Action::RememberLazily(memory) => {
+                // It is queued already, and the next poll need not wait for it.
+                drop(store.remember_lazily(name, memory));
+                Outcome::Nothing
+            }
+            Action::OfferJob(offer) => self.offer_job(offer).await?,
+            Action::MarkTaken { txn_id } => Outcome::Committed(store.mark_taken(&parse(txn_id)?).await?),
+            Action::MarkInDoubt { txn_id, why } => {
+                Outcome::Committed(store.mark_in_doubt(&parse(txn_id)?, why.to_owned()).await?)
+            }
+            Action::Rest { until } => {
+                sleep_until((self.started + until).min(Instant::now() + PULSE)).await;
+                Outcome::Nothing
+            }
+        })
+    }
+
+    /// A silent PLC may keep a call waiting for longer than the watchdog allows, and is no reason for a restart.
+    async fn send(&mut self, request: &Request) -> Outcome {
+        let mut call = std::pin::pin!(self.unit.call(request));
+        let reply = loop {
+            tokio::select! {
+                biased;
+                reply = &mut call => break reply,
+                _ = self.pulse_due.tick() => self.pulse.beat(),
+            }
+        };
+        match reply {
+            Ok(words) => {
+                self.last_reply = Instant::now();
+                self.link_health.succeeded(request);
+                Outcome::Reply(words)
+            }
+            Err(error) => {
+                self.link_health.failed(request, &error);
+                if error.is_refusal() { Outcome::Refused } else { Outcome::NoReply }
+            }
+        }
+    }
+
+    async fn offer_job(&self, offer: Offer) -> store::Result<Outcome> {
+        let Some(job) = self.store.next_waiting(&self.station.name).await? else { return Ok(Outcome::Nothing) };
+        let payload = match self.encode(&job) {
+            Ok(payload) => payload,
+            Err(misfit) => {
+                self.store.mark_unfit(&job.txn_id, misfit.to_string()).await?;
+                return Ok(Outcome::Nothing);
+            }
+        };
+        let receipt = self.store.mark_sent(&job, Some(offer)).await?;
+        Ok(receipt.map_or(Outcome::Nothing, |receipt| Outcome::Offered {
+            receipt,
+            txn_id: job.txn_id.to_string(),
+            payload,
+        }))
+    }
+
+    fn encode(&self, job: &Job) -> Result<Vec<u16>, EncodeError> {
+        let params = job.order.as_ref().map(|order| order.params.to_map()).unwrap_or_default();
+        self.layout.encode_job(job.txn_id.as_str(), &job.serial_no, &params)
+    }
+
+    fn at_plc(&self, job: &Job) -> JobAtPlc {
+        JobAtPlc {
+            txn_id: job.txn_id.to_string(),
+            offer: job.order.as_ref().and_then(|order| order.offer),
+            taken: job.order.as_ref().is_some_and(|order| order.taken),
+            payload: self.encode(job).ok(),
+        }
+    }
+
+    fn post_alarms(&mut self) {
+        let name = &self.station.name;
+        let about_station = |message: &dyn std::fmt::Display| format!("station {name}: {message}");
+        for notice in self.handshake.take_notices() {
+            let kind = match notice {
+                Notice::Jump { .. } | Notice::StepBack { .. } => AlarmKind::ResultJump,
+                Notice::RequestDropped | Notice::RequestUnderAck => AlarmKind::RequestDropped,
+                Notice::PossibleDuplicate => AlarmKind::PossibleDuplicate,
+            };
+            self.board.raise_once(kind, name, about_station(&notice));
+        }
+        let (fault, stopped) = (self.handshake.fault(), self.handshake.plc_stopped());
+        if self.posted != (fault, stopped) {
+            self.posted = (fault, stopped);
+            self.board.set(AlarmKind::WrongLayout, name, fault.map(|fault| about_station(&fault)));
+            self.board.set(AlarmKind::PlcStopped, name, stopped.then(|| about_station(&PLC_STOPPED)));
+        }
+    }
+}
+
+fn parse(txn_id: String) -> store::Result<TxnId> {
+    TxnId::try_from(txn_id).map_err(|error| StoreError::Invalid(error.to_string()))
+}
