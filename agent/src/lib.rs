@@ -1,5 +1,6 @@
 //! The gateway between a production cell's PLCs and the MES. `docs/architecture.md` shows how the parts fit.
 
+mod api;
 pub mod cli;
 pub mod config;
 pub mod domain;

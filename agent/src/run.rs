@@ -84,7 +84,7 @@ async fn start(context: &Context, stations: &Handle) -> Result<()> {
 
     crate::relay::start(context)?;
 
-    // API: crate::api::start(context).await?;
+    crate::api::start(context).await?;
 
     {
         let _on_their_thread = stations.enter();

@@ -1,0 +1,110 @@
+//! From a request's bytes to JSON, and from JSON to values, with refusals that name the field.
+
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, StatusCode};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::error::ApiError;
+use crate::domain::TxnId;
+
+const MAX_DEPTH: usize = 32;
+const MAX_TEXT_BYTES: usize = 2000;
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+/// Insisting on the content type also keeps out web pages, which cannot send it to another origin unasked.
+pub(crate) fn parse<T: DeserializeOwned>(headers: &HeaderMap, bytes: &[u8]) -> Result<T, ApiError> {
+    let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    if !media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json")) {
+        let message = "send the header Content-Type: application/json";
+        return Err(ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", message));
+    }
+    if is_too_deep(bytes) {
+        let message = format!("the body nests more than {MAX_DEPTH} levels deep; flatten it");
+        return Err(ApiError::new(StatusCode::BAD_REQUEST, "too_deep", message));
+    }
+    let value = serde_json::from_slice(bytes.strip_prefix(BOM).unwrap_or(bytes)).map_err(|error| {
+        ApiError::new(StatusCode::BAD_REQUEST, "not_json", format!("the body is not JSON in UTF-8: {error}"))
+    })?;
+    structure("the body", value)
+}
+
+pub(super) fn structure<T: DeserializeOwned>(name: &str, value: Value) -> Result<T, ApiError> {
+    if !value.is_object() {
+        return Err(ApiError::invalid(format!("{name} must be a JSON object")));
+    }
+    T::deserialize(value).map_err(ApiError::invalid)
+}
+
+fn is_too_deep(json: &[u8]) -> bool {
+    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
+    json.iter().any(|byte| {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = in_string,
+            b'"' => in_string = !in_string,
+            b'[' | b'{' if !in_string => depth += 1,
+            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_DEPTH
+    })
+}
+
+pub(super) fn required<T>(name: &str, value: Option<T>) -> Result<T, ApiError> {
+    value.ok_or_else(|| ApiError::invalid(format!("{name} is missing")))
+}
+
+/// A string, or an integer as its digits. `null` and the empty string count as left out.
+pub(super) fn text(name: &str, value: &Value) -> Result<Option<String>, ApiError> {
+    match value {
+        Value::Null => Ok(None),
+        Value::String(text) if text.contains(char::is_control) => {
+            Err(ApiError::invalid(format!("{name} contains a control character; remove it")))
+        }
+        Value::String(text) if text.len() > MAX_TEXT_BYTES => {
+            Err(ApiError::invalid(format!("{name} is longer than {MAX_TEXT_BYTES} bytes; shorten it")))
+        }
+        Value::String(text) => Ok(Some(text.clone()).filter(|text| !text.is_empty())),
+        Value::Number(number) if !number.is_f64() => Ok(Some(number.to_string())),
+        _ => Err(ApiError::invalid(format!("{name} must be a string, or an integer of at most 64 bits"))),
+    }
+}
+
+/// A whole number that is not negative, which may be written as a string.
+pub(super) fn count(name: &str, value: &Value) -> Result<Option<u64>, ApiError> {
+    let number = match value {
+        Value::Null => return Ok(None),
+        Value::String(digits) => digits.parse().ok(),
+        other => other.as_u64(),
+    };
+    number.map(Some).ok_or_else(|| ApiError::invalid(format!("{name} must be a whole number, 0 or more")))
+}
+
+pub(super) fn txn_id(value: &Value) -> Result<Option<TxnId>, ApiError> {
+    text("txn_id", value)?.map(TxnId::try_from).transpose().map_err(ApiError::invalid)
+}
+
+/// The SHA-256 in hex, which names a message that has no id of its own.
+pub(super) fn digest(bytes: &[u8]) -> String {
+    ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub(super) fn object(name: &str, value: Value) -> Result<Map<String, Value>, ApiError> {
+    if value.is_null() { Ok(Map::new()) } else { structure(name, value) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn depth_counts_brackets_outside_strings_only() {
+        let nested = |depth: usize| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+        assert!(!is_too_deep(nested(MAX_DEPTH).as_bytes()));
+        assert!(is_too_deep(nested(MAX_DEPTH + 1).as_bytes()));
+        assert!(!is_too_deep(format!(r#"["\"{}"]"#, nested(100)).as_bytes()));
+        assert!(is_too_deep(format!(r#"["\\",{}]"#, nested(100)).as_bytes()));
+        assert!(!is_too_deep(format!("[{}]", vec![nested(3); 100].join(",")).as_bytes()));
+    }
+}

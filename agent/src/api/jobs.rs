@@ -1,0 +1,162 @@
+//! Ordering a job, and looking one up.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, State};
+use axum::http::HeaderMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::body;
+use super::error::{ApiError, ErrorBody, Refusals};
+use crate::config::{Config, StationConfig};
+use crate::domain::{Job, JsonObject, NewOrder, Status, TxnId};
+use crate::run::Context;
+use crate::store::{Accepted, StoreError};
+
+#[derive(Deserialize, ToSchema)]
+pub(super) struct JobOrder {
+    /// Printable ASCII without spaces. An integer is taken as its digits.
+    #[schema(value_type = String, required, min_length = 1, max_length = 64, example = "T1")]
+    #[serde(default)]
+    pub txn_id: Value,
+    /// An integer is taken as its digits.
+    #[schema(value_type = String, required, example = "SN1")]
+    #[serde(default)]
+    serial_no: Value,
+    /// May be left out when there is one station.
+    #[schema(value_type = Option<String>)]
+    #[serde(default)]
+    station: Value,
+    /// A value for each of the station's job fields that has no default.
+    #[schema(value_type = Option<Object>)]
+    #[serde(default)]
+    params: Value,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Acceptance {
+    accepted: bool,
+    /// It was stored before, and nothing has changed now.
+    duplicate: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct JobState {
+    #[schema(value_type = String)]
+    txn_id: TxnId,
+    serial_no: String,
+    station: String,
+    status: Status,
+    /// An event withdrew it.
+    cancelled: bool,
+    /// It waits for a person before it may run.
+    held: bool,
+    /// Nobody knows whether it ran.
+    in_doubt: bool,
+    /// The MES refused its result.
+    parked: bool,
+    /// A person closed it, and the MES never acknowledged it.
+    written_off: bool,
+    /// Tries to deliver its result.
+    attempts: u32,
+    mes_record_id: Option<String>,
+    /// As ordered. Null for a cycle that nobody ordered.
+    #[schema(value_type = Option<Object>)]
+    params: Option<JsonObject>,
+    #[schema(example = "OK")]
+    result: Option<String>,
+}
+
+/// Order a job
+#[utoipa::path(post, path = "/api/job-orders", request_body = JobOrder, responses(
+    (status = 200, description = "The order is on the disk", body = Acceptance),
+    (status = 409, description = "The txn_id belongs to a job with other content", body = ErrorBody),
+    Refusals,
+))]
+pub(super) async fn order(
+    State(ctx): State<Context>,
+    headers: HeaderMap,
+    bytes: Bytes,
+) -> Result<Json<Acceptance>, ApiError> {
+    let order = body::parse::<JobOrder>(&headers, &bytes)?.read(&ctx.config)?;
+    if let Err(misfit) = check_fit(&order, &ctx.config) {
+        // A repeat stays a repeat, even if the station's fields have changed since.
+        let stored = ctx.store.job(&order.txn_id).await.ok().flatten();
+        if stored.is_none_or(|stored| stored.order_digest() != Job::ordered(order.clone()).order_digest()) {
+            return Err(misfit);
+        }
+    }
+    Ok(Json(ctx.store.place_order(order).await?.into()))
+}
+
+/// Where a job stands
+#[utoipa::path(get, path = "/api/jobs/{txn_id}", params(("txn_id" = String, Path)), responses(
+    (status = 200, description = "The job", body = JobState),
+    (status = 401, description = "The token is missing or wrong", body = ErrorBody),
+    (status = 404, description = "No job has this id", body = ErrorBody),
+    (status = 503, description = "The store is failing or damaged", body = ErrorBody),
+))]
+pub(super) async fn look_up(
+    State(ctx): State<Context>,
+    txn_id: Result<Path<TxnId>, PathRejection>,
+) -> Result<Json<JobState>, ApiError> {
+    let Path(txn_id) = txn_id.map_err(|_| ApiError::not_found(crate::domain::BadTxnId))?;
+    let job = ctx.store.job(&txn_id).await?.ok_or_else(|| StoreError::NotFound(txn_id.to_string()))?;
+    Ok(Json(job.into()))
+}
+
+impl JobOrder {
+    pub fn read(self, config: &Config) -> Result<NewOrder, ApiError> {
+        let txn_id = body::required("txn_id", body::txn_id(&self.txn_id)?)?;
+        let serial_no = body::required("serial_no", body::text("serial_no", &self.serial_no)?)?;
+        let station = match (body::text("station", &self.station)?, &config.stations[..]) {
+            (Some(name), _) => name,
+            (None, [only]) => only.name.clone(),
+            (None, all) => return Err(which_station("station is missing", all)),
+        };
+        Ok(NewOrder { txn_id, serial_no, station, params: body::object("params", self.params)?.into() })
+    }
+}
+
+/// Whether the order's station exists, and its registers can hold the order.
+pub(super) fn check_fit(order: &NewOrder, config: &Config) -> Result<(), ApiError> {
+    let station = config.station(&order.station);
+    let station = station.ok_or_else(|| which_station("no station has this name", &config.stations))?;
+    let Some(modbus) = station.modbus() else { return Ok(()) };
+    let words = modbus.layout.encode_job(order.txn_id.as_str(), &order.serial_no, &order.params.to_map());
+    words.map(drop).map_err(ApiError::invalid)
+}
+
+pub(super) fn which_station<'a>(problem: &str, choice: impl IntoIterator<Item = &'a StationConfig>) -> ApiError {
+    let names: Vec<_> = choice.into_iter().map(|station| station.name.as_str()).collect();
+    ApiError::invalid(format!("{problem}; set station to one of: {}", names.join(", ")))
+}
+
+impl From<Accepted> for Acceptance {
+    fn from(Accepted { duplicate }: Accepted) -> Self {
+        Self { accepted: true, duplicate }
+    }
+}
+
+impl From<Job> for JobState {
+    fn from(job: Job) -> Self {
+        Self {
+            status: job.status,
+            cancelled: job.is_cancelled(),
+            held: job.held().is_some(),
+            in_doubt: job.in_doubt().is_some(),
+            parked: job.delivery.parked.is_some(),
+            written_off: job.delivery.closed.as_ref().is_some_and(|closure| closure.written_off),
+            attempts: job.delivery.attempts,
+            mes_record_id: job.mes_record_id().map(str::to_owned),
+            params: job.order.map(|order| order.params),
+            result: job.result.map(|result| result.result),
+            txn_id: job.txn_id,
+            serial_no: job.serial_no,
+            station: job.station,
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Results from PC-based testers.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::{Extension, Json};
+use plc_io::handshake::Capture;
+use serde::Deserialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::access::Access;
+use super::body;
+use super::error::{ApiError, Refusals};
+use super::jobs::{Acceptance, which_station};
+use crate::config::{StationConfig, StationKind};
+use crate::domain::TxnId;
+use crate::run::Context;
+use crate::status::Peer;
+use crate::store::Report;
+
+#[derive(Deserialize, ToSchema)]
+pub(super) struct TesterResult {
+    /// Text, or a number that the station's result_codes names.
+    #[schema(value_type = String, required, example = "OK")]
+    #[serde(default)]
+    result: Value,
+    /// The job that was run. This or result_id is needed.
+    #[schema(value_type = Option<String>)]
+    #[serde(default)]
+    txn_id: Value,
+    /// The tester's own name for this run. Without it, the body's SHA-256 tells a repeat.
+    #[schema(value_type = Option<String>)]
+    #[serde(default)]
+    result_id: Value,
+    /// Needed unless the token, the job, or there being only one tester says which it is.
+    #[schema(value_type = Option<String>)]
+    #[serde(default)]
+    station: Value,
+    #[schema(value_type = Option<String>)]
+    #[serde(default)]
+    serial_no: Value,
+    #[schema(value_type = Option<u64>)]
+    #[serde(default)]
+    cycle_time_ms: Value,
+    #[schema(value_type = Option<Object>)]
+    #[serde(default)]
+    values: Value,
+}
+
+/// Report a tester's result
+///
+/// The station's own token will do in place of the API token.
+#[utoipa::path(post, path = "/api/job-results", operation_id = "report", request_body = TesterResult, responses(
+    (status = 200, description = "The result is on the disk", body = Acceptance),
+    Refusals,
+))]
+pub(super) async fn take(
+    State(ctx): State<Context>,
+    Extension(access): Extension<Arc<Access>>,
+    headers: HeaderMap,
+    bytes: Bytes,
+) -> Result<Json<Acceptance>, ApiError> {
+    access.require_some_tester(&headers)?;
+    let posted: TesterResult = body::parse(&headers, &bytes)?;
+    let txn_id = body::txn_id(&posted.txn_id)?;
+    let named = body::text("station", &posted.station)?;
+    let station = tester(&ctx, named, txn_id.as_ref(), |name| access.is_station(name, &headers)).await?;
+    access.require_tester(&station.name, &headers)?;
+
+    let result_id =
+        body::text("result_id", &posted.result_id)?.or_else(|| txn_id.as_ref().map(|_| body::digest(&bytes)));
+    let result_id =
+        result_id.ok_or_else(|| ApiError::invalid("send txn_id or result_id, so that a repeat can be told"))?;
+    let accepted = ctx.store.store_tester_result(&station.name, &result_id, posted.report(txn_id, station)?).await?;
+    if matches!(station.kind, StationKind::Inbound) {
+        ctx.board.set_link(&Peer::Station(station.name.clone()), None);
+    }
+    Ok(Json(accepted.into()))
+}
+
+/// The station that a result is from: the one named, the token's, the only tester, or the job's.
+async fn tester<'a>(
+    ctx: &'a Context,
+    named: Option<String>,
+    txn_id: Option<&TxnId>,
+    is_caller: impl Fn(&str) -> bool,
+) -> Result<&'a StationConfig, ApiError> {
+    let testers: Vec<_> = ctx.config.stations.iter().filter(|station| station.modbus().is_none()).collect();
+    let callers: Vec<_> = testers.iter().copied().filter(|station| is_caller(&station.name)).collect();
+    let name = match (named, &testers[..], &callers[..], txn_id) {
+        (_, [], ..) => return Err(ApiError::invalid("no station is a tester; add one with link = \"inbound\"")),
+        (Some(name), ..) => Some(name),
+        (None, [only], ..) | (None, _, [only], _) => return Ok(only),
+        (None, _, _, Some(txn_id)) => ctx.store.job(txn_id).await?.map(|job| job.station),
+        (None, _, _, None) => None,
+    };
+    let found = testers.iter().find(|station| name.as_ref() == Some(&station.name)).copied();
+    found.ok_or_else(|| which_station("the result names no tester", testers))
+}
+
+impl TesterResult {
+    fn report(self, txn_id: Option<TxnId>, station: &StationConfig) -> Result<Report, ApiError> {
+        let result_code = self.result.as_i64();
+        let result = match result_code {
+            Some(_) => station.result_name(result_code).to_owned(),
+            None => body::required("result", body::text("result", &self.result)?)?,
+        };
+        let code_of_name = || station.result_codes.iter().find(|(_, name)| **name == result).map(|(code, _)| *code);
+        let capture = Capture {
+            txn_id: txn_id.map(|txn_id| txn_id.to_string()).unwrap_or_default(),
+            serial_no: body::text("serial_no", &self.serial_no)?.unwrap_or_default(),
+            result_code: result_code.or_else(code_of_name),
+            cycle_time_ms: milliseconds(&self.cycle_time_ms)?,
+            values: body::object("values", self.values)?,
+            ..Capture::default()
+        };
+        Ok(Report { result, capture })
+    }
+}
+
+/// A stopwatch gives fractions, which are no reason to refuse a result.
+fn milliseconds(cycle_time: &Value) -> Result<Option<u64>, ApiError> {
+    match cycle_time.as_f64() {
+        Some(time) if time >= 0.0 => Ok(Some(time.round() as u64)),
+        _ => body::count("cycle_time_ms", cycle_time),
+    }
+}
