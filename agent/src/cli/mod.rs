@@ -1,7 +1,14 @@
 //! The command line: one file for each subcommand.
 
 mod check;
+#[cfg(feature = "sim")]
+mod demo;
+#[cfg(feature = "sim")]
+mod fat;
 mod manuals;
+mod plc_code;
+#[cfg(feature = "sim")]
+mod sim;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -34,6 +41,17 @@ enum Command {
     /// Write the man pages and shell completions, for a package
     #[command(hide = true)]
     Manuals(manuals::Args),
+    /// Run a whole simulated cell, with an MES outage
+    #[cfg(feature = "sim")]
+    Demo(demo::Args),
+    /// Run the factory acceptance test, and print its report
+    #[cfg(feature = "sim")]
+    Fat(fat::Args),
+    /// Run one simulator alone
+    #[cfg(feature = "sim")]
+    Sim(Box<sim::Args>),
+    /// Write the PLC's half of the standard handshake, or the register table
+    PlcCode(plc_code::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -43,6 +61,13 @@ pub fn main() -> ExitCode {
         Command::Run => Config::load(&config).map_err(Into::into).and_then(crate::run::run),
         Command::Check(args) => check::run(args, &config),
         Command::Manuals(args) => manuals::run(args),
+        #[cfg(feature = "sim")]
+        Command::Demo(args) => demo::run(args),
+        #[cfg(feature = "sim")]
+        Command::Fat(args) => fat::run(args, &config),
+        #[cfg(feature = "sim")]
+        Command::Sim(args) => sim::run(*args, &config),
+        Command::PlcCode(args) => plc_code::run(args, &config),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -37,6 +37,12 @@ impl NamedFile {
         Ok(Self { path: entry.path()?, place: entry.place() })
     }
 
+    /// A file that a command-line flag names.
+    #[cfg(feature = "sim")]
+    pub(crate) fn of_flag(flag: &str, path: &Path) -> Self {
+        Self { path: path.to_owned(), place: Place { file: Path::new(flag).into(), line: None, key: String::new() } }
+    }
+
     pub fn error(&self, message: impl std::fmt::Display) -> ConfigError {
         self.place.error(format!("{}: {message}", self.path.display()))
     }

@@ -5,6 +5,9 @@
 
 mod agent;
 mod client;
+pub mod demo;
+pub mod fat;
+mod interrupt;
 mod mes;
 mod process;
 mod signature;
@@ -15,6 +18,7 @@ use std::time::{Duration, Instant};
 
 pub use agent::{Agent, Launcher, Output};
 pub use client::{Client, Response};
+pub use interrupt::Interrupt;
 pub use mes::{Answer, Mes, MesOptions, Record, Reply, Request};
 pub use process::{Log, Process};
 pub use signature::Secret;

@@ -57,7 +57,9 @@ async fn route(shared: &Shared, request: Request) -> Option<Reply> {
             Ok(()) => Reply::json(200, &json!({ "ok": true })),
             Err(reply) => reply,
         }),
-        ("GET", _) if request.path == RESULTS_PATH => Some(Reply::json(200, &json!(lock(&shared.books).records))),
+        ("GET", _) if request.path == RESULTS_PATH => Some(
+            refuse_token(shared, &request).unwrap_or_else(|| Reply::json(200, &json!(lock(&shared.books).records))),
+        ),
         _ => {
             if shared.options.keep_requests {
                 lock(&shared.books).requests.push(request.clone());
@@ -67,16 +69,20 @@ async fn route(shared: &Shared, request: Request) -> Option<Reply> {
     }
 }
 
+fn refuse_token(shared: &Shared, request: &Request) -> Option<Reply> {
+    let bearer = request.header("authorization").and_then(|value| value.strip_prefix("Bearer "));
+    (bearer != Some(shared.options.token.as_deref()?))
+        .then(|| Reply::error(401, "the bearer token is missing or wrong"))
+}
+
 fn choose(shared: &Shared, request: &Request) -> Answer {
-    if let Some(reply) = lock(&shared.books).faults.outage.clone() {
+    let outage = lock(&shared.books).faults.outage.clone();
+    if let Some(reply) = outage.or_else(|| refuse_token(shared, request)) {
         return reply.into();
     }
-    let bearer = request.header("authorization").and_then(|value| value.strip_prefix("Bearer "));
-    if shared.options.token.as_deref().is_some_and(|token| bearer != Some(token)) {
-        return Reply::error(401, "the bearer token is missing or wrong").into();
-    }
-    if !request.is_lookup() && shared.options.secret.as_ref().is_some_and(|secret| !secret.has_signed(request)) {
-        return Reply::error(401, "the signature is missing, wrong or more than 5 minutes off").into();
+    let secret = shared.options.secret.as_ref().filter(|_| !request.is_lookup());
+    if let Some(Err(error)) = secret.map(|secret| secret.check(request)) {
+        return Reply::error(401, &error.to_string()).into();
     }
     let scripted = lock(&shared.script).as_mut().map_or(Answer::Normal, |script| script(request));
     match scripted {

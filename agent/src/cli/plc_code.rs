@@ -1,0 +1,55 @@
+//! `cell-agent plc-code`
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use plc_io::codegen::{self, Dialect};
+
+use crate::config::Config;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Needed when several stations are on Modbus
+    #[arg(long, value_name = "NAME")]
+    station: Option<String>,
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// Portable IEC 61131-3 Structured Text
+    #[default]
+    Iec,
+    /// The same, as a whole program for OpenPLC
+    Openplc,
+    /// Siemens SCL, with its data block and the MB_SERVER call
+    Scl,
+    /// The register table, as Markdown
+    Markdown,
+    /// The register table, as CSV
+    Csv,
+}
+
+pub fn run(args: Args, config: &Path) -> Result<ExitCode> {
+    let config = Config::load(config)?;
+    let on_modbus = || config.stations.iter().filter_map(|station| Some((station.name.as_str(), station.modbus()?)));
+    let chosen: Vec<_> = on_modbus().filter(|(name, _)| args.station.as_ref().is_none_or(|it| it == name)).collect();
+    let [(name, modbus)] = chosen[..] else {
+        match on_modbus().map(|(name, _)| name).collect::<Vec<_>>().join(", ").as_str() {
+            "" => bail!("{} has no station on Modbus, so there is no PLC to write for", config.path.display()),
+            names => bail!("name one of the stations on Modbus with --station: {names}"),
+        }
+    };
+    let text = match args.format {
+        Format::Iec => codegen::source(&modbus.layout, name, Dialect::Iec)?,
+        Format::Openplc => codegen::source(&modbus.layout, name, Dialect::OpenPlc)?,
+        Format::Scl => codegen::source(&modbus.layout, name, Dialect::Scl)?,
+        Format::Markdown => codegen::markdown(&modbus.layout),
+        Format::Csv => codegen::csv(&modbus.layout)?,
+    };
+    std::io::stdout().write_all(text.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,287 @@
+//! The cell under test, and the steps that the scenarios are made of.
+
+use std::collections::HashSet;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use plc_io::layout::{HandshakeSpec, Layout};
+use plc_io::sim::{ProgramOptions, SoftPlc};
+use serde_json::{Map, Value, json};
+
+use super::{Options, Plc, RealPlc};
+use crate::config::{Config, ModbusConfig};
+use crate::sim::{Agent, Answer, Interrupt, Mes, MesOptions, Record, Secret, poll};
+
+/// Begins each `txn_id` of a run.
+pub(super) const ID_PREFIX: &str = "FAT-";
+const SOURCE: &str = "fat";
+
+const SOFT_STATION: &str = r#"
+[[station]]
+name = "press"
+result_fields = [{ name = "force", type = "f32", order = "cdab" }, { name = "depth", type = "i16", scale = 0.1 }]
+job_fields = [{ name = "recipe", type = "u16", default = 1 }]
+"#;
+
+pub(super) enum Machine {
+    Software(SoftPlc),
+    Real(Box<RealPlc>),
+}
+
+#[derive(Clone)]
+pub(super) struct Order {
+    pub txn_id: String,
+    pub serial_no: String,
+}
+
+pub(super) struct Bench {
+    pub agent: Agent,
+    pub mes: Mes,
+    pub machine: Machine,
+    /// The jobs that must each end as one record.
+    pub expected: Vec<Order>,
+    station: String,
+    modbus: ModbusConfig,
+    params: Map<String, Value>,
+    secret: Secret,
+    timeout: Duration,
+    interrupt: Interrupt,
+    /// Tells this run's ids from those of an earlier one, which the PLC may remember.
+    run: u32,
+    names_given: u32,
+    facts: Vec<String>,
+}
+
+impl Bench {
+    pub fn new(options: Options) -> Result<Self> {
+        let interrupt = Interrupt::catch()?;
+        let mes = Mes::start(MesOptions::default())?;
+        let mut agent = Agent::new(options.launcher)?;
+        let secret = format!("whsec_{}", BASE64_STANDARD.encode(uuid::Uuid::now_v7()));
+        agent.write_file("fat.secret", &secret)?;
+        let url = mes.url();
+        let upstream = toml::toml! {
+            mes = { url = url, retry = { delays = ["200ms"] } }
+            source = [{ name = SOURCE, secret_file = "fat.secret" }]
+        };
+        agent.configure(&upstream.to_string())?;
+        let machine = match options.plc {
+            Plc::Software(wire) => {
+                agent.configure(SOFT_STATION)?;
+                let cycle_time = Duration::from_millis(50)..=Duration::from_millis(150);
+                let program = ProgramOptions { cycle_time, ..ProgramOptions::default() };
+                Machine::Software(agent.wire_soft_plc(wire, |_| program.clone())?)
+            }
+            Plc::Real(plc) => {
+                let (cell, station) = (plc.cell.clone(), plc.station.clone());
+                agent.configure(&toml::toml! { cell = cell station = [station] }.to_string())?;
+                Machine::Real(plc)
+            }
+        };
+        let station = Config::load(agent.config_path())?.stations.swap_remove(0);
+        let mut bench = Self {
+            agent,
+            mes,
+            machine,
+            expected: Vec::new(),
+            modbus: station.modbus().context("the station is not on Modbus")?.clone(),
+            station: station.name,
+            params: options.params,
+            secret: Secret::parse(&secret)?,
+            timeout: options.timeout,
+            interrupt,
+            run: fastrand::u32(1000..10_000),
+            names_given: 0,
+            facts: Vec::new(),
+        };
+        if bench.orders_jobs() {
+            let fit = bench.layout().encode_job("", "", &bench.params);
+            fit.context("the test jobs do not fit the station; give their parameters with --params")?;
+        }
+        if let Machine::Real(plc) = &bench.machine {
+            plc.check_is_free()?;
+        }
+        bench.agent.start()?;
+        Ok(bench)
+    }
+
+    fn layout(&self) -> &Layout {
+        &self.modbus.layout
+    }
+
+    pub fn orders_jobs(&self) -> bool {
+        !matches!(&self.machine, Machine::Real(plc) if !plc.orders_jobs)
+    }
+
+    pub fn describe_plc(&self) -> String {
+        let which = match &self.machine {
+            Machine::Software(_) => "the software PLC that is built into cell-agent".to_owned(),
+            Machine::Real(plc) => format!("station {} of cell {}", self.station, plc.cell),
+        };
+        let handshake = match self.layout().spec().handshake {
+            HandshakeSpec::Standard => format!("standard, layout id 0x{:04X}", self.layout().id()),
+            HandshakeSpec::Bit { .. } => "bit".to_owned(),
+            HandshakeSpec::Counter { .. } => "counter".to_owned(),
+        };
+        format!("{which}\nLink      {}, unit {}\nHandshake {handshake}", self.modbus.link, self.modbus.options.unit)
+    }
+
+    /// Puts something that was seen into the report.
+    pub fn note(&mut self, fact: String) {
+        self.facts.push(fact);
+    }
+
+    pub fn take_facts(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.facts)
+    }
+
+    /// Waits for `probe` to give something. `what` completes the sentence "waited for".
+    pub fn wait<T>(&self, what: &str, mut probe: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+        let mut step = || {
+            ensure!(!self.interrupt.has_come(), "the run was interrupted");
+            probe()
+        };
+        let outcome = poll(self.timeout, || step().transpose());
+        outcome.with_context(|| format!("waited {} in vain for {what}", humantime::format_duration(self.timeout)))?
+    }
+
+    pub fn job(&self, txn_id: &str) -> Result<Value> {
+        self.agent.client()?.job(txn_id)
+    }
+
+    pub fn wait_for_job(&self, txn_id: &str, what: &str, condition: impl Fn(&Value) -> bool) -> Result<Value> {
+        self.wait(&format!("{txn_id} {what}"), || {
+            let job = self.job(txn_id)?;
+            if job["in_doubt"] == true {
+                bail!("{txn_id} is in doubt: the PLC restarted, changed its epoch, or took the job and gave no result");
+            }
+            self.check_no_repeat()?;
+            Ok(Some(job).filter(&condition))
+        })
+    }
+
+    /// The agent gives a second result for one job a new id, and names the job in `related_txn_id`.
+    pub fn check_no_repeat(&self) -> Result<()> {
+        let related = |request: &crate::sim::Request| request.json["related_txn_id"].as_str().map(str::to_owned);
+        match self.mes.requests().iter().filter_map(related).find(|txn_id| txn_id.starts_with(ID_PREFIX)) {
+            Some(txn_id) => bail!("the PLC reported {txn_id} twice: it ran the job again, or left its txn_id standing"),
+            None => Ok(()),
+        }
+    }
+
+    /// Waits until the agent has closed the job, and returns the MES's record of it.
+    pub fn wait_until_closed(&self, txn_id: &str) -> Result<Record> {
+        let job = self.wait_for_job(txn_id, "to be CLOSED", |job| job["status"] == "CLOSED")?;
+        let record = self.mes.record(txn_id).with_context(|| format!("{txn_id} is CLOSED, but the MES lacks it"))?;
+        ensure!(job["mes_record_id"] == *record.mes_record_id, "the agent did not keep the MES's record id: {job}");
+        Ok(record)
+    }
+
+    /// A `txn_id` and a serial number that this run has not used.
+    pub fn new_order(&mut self) -> Order {
+        self.names_given += 1;
+        let serial_no = format!("FAT{}{:02}", self.run, self.names_given);
+        let excess = serial_no.len().saturating_sub(self.layout().spec().serial_no_bytes.into());
+        Order {
+            txn_id: format!("{ID_PREFIX}{}-{:02}", self.run, self.names_given),
+            serial_no: serial_no[excess..].to_owned(),
+        }
+    }
+
+    fn order_json(&self, order: &Order) -> Value {
+        json!({ "txn_id": order.txn_id, "serial_no": order.serial_no, "params": self.params })
+    }
+
+    pub fn place(&mut self, order: &Order) -> Result<()> {
+        let answer = self.agent.client()?.order(&self.order_json(order))?;
+        ensure!(answer.status == 200, "the agent refused an order with {}: {}", answer.status, answer.body);
+        self.expected.push(order.clone());
+        Ok(())
+    }
+
+    /// Orders a job, or waits for the machine's next cycle, until its result has been sent once.
+    /// The MES gives the first `times` deliveries of that result `answer`.
+    pub fn cycle(&mut self, answer: Answer, mut times: usize) -> Result<String> {
+        let order = self.orders_jobs().then(|| self.new_order());
+        let chosen = Arc::new(order.as_ref().map_or_else(OnceLock::new, |order| order.txn_id.clone().into()));
+        let earlier: HashSet<_> = self.mes.requests().into_iter().map(|request| request.txn_id).collect();
+        let chosen_by_script = chosen.clone();
+        self.mes.script(move |request| {
+            let is_new = !earlier.contains(&request.txn_id);
+            if !is_new || *chosen_by_script.get_or_init(|| request.txn_id.clone()) != request.txn_id || times == 0 {
+                return Answer::Normal;
+            }
+            times -= 1;
+            answer.clone()
+        });
+        if let Some(order) = &order {
+            self.place(order)?;
+            self.wait_for_result(&order.txn_id)?;
+        }
+        self.wait("a result to be sent", || Ok(chosen.get().filter(|id| !self.mes.attempts(id).is_empty()).cloned()))
+    }
+
+    pub fn wait_for_result(&self, txn_id: &str) -> Result<()> {
+        let offered = "to be offered: the PLC must have an epoch and a heartbeat, fit the layout, and be ready";
+        self.wait_for_job(txn_id, offered, |job| job["status"] != "RECEIVED")?;
+        let reported = "to be reported: the PLC must take the job, and publish a result with its txn_id";
+        self.wait_for_job(txn_id, reported, |job| job["status"] != "SENT_TO_PLC").map(drop)
+    }
+
+    /// Sends a signed event in the job's own scope, and checks the verdict.
+    pub fn event(&mut self, kind: &str, sequence: u32, order: &Order, verdict: &str) -> Result<()> {
+        let event = json!({
+            "id": format!("{}-{sequence}", order.txn_id), "type": kind, "tenantId": SOURCE,
+            "sequenceScope": order.txn_id, "sequence": sequence, "data": self.order_json(order),
+        });
+        let answer = self.agent.client()?.event(SOURCE, &self.secret, &event)?;
+        let what = format!("{kind} with sequence {sequence} and serial number {}", order.serial_no);
+        ensure!(answer.json()["verdict"] == verdict, "{what} should be {verdict}, but got {}", answer.body);
+        self.note(format!("{what}: {verdict}"));
+        Ok(())
+    }
+
+    /// Runs one of the operator's commands, and returns what it printed.
+    pub fn command(&self, args: &[&str]) -> Result<String> {
+        let output = self.agent.cli(args)?;
+        ensure!(output.code == Some(0), "`cell-agent {}` failed: {}", args.join(" "), output.stderr);
+        Ok(output.stdout)
+    }
+
+    /// `pause` or `resume`. A paused station leaves its jobs waiting, where events can still change them.
+    pub fn station(&self, action: &str) -> Result<()> {
+        self.command(&["station", action, &self.station, "--reason", "acceptance test"]).map(drop)
+    }
+
+    /// Leaves a real PLC with no test job on offer.
+    pub fn wind_up(&mut self) -> Result<()> {
+        self.mes.up();
+        if self.agent.is_running() {
+            self.drain();
+            self.agent.kill();
+        }
+        match &self.machine {
+            Machine::Software(_) => Ok(()),
+            Machine::Real(plc) => plc.withdraw_job().context("a test job may still be on offer in the agent block"),
+        }
+    }
+
+    /// Waits until the MES has heard nothing new for a few of the agent's retries.
+    pub fn drain(&self) {
+        let mut count = None;
+        poll(Duration::from_secs(5), || {
+            let before = count.replace(self.mes.record_count());
+            std::thread::sleep(Duration::from_millis(300));
+            (before == count).then_some(())
+        });
+    }
+
+    /// Real parts, perhaps, so the report keeps what the temporary store does not.
+    pub fn unordered_results(&self) -> Vec<Value> {
+        let mut listed = HashSet::new();
+        let mut is_unordered = |txn_id: &String| !txn_id.starts_with(ID_PREFIX) && listed.insert(txn_id.clone());
+        self.mes.requests().into_iter().filter(|request| is_unordered(&request.txn_id)).map(|sent| sent.json).collect()
+    }
+}

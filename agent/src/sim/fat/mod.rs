@@ -1,0 +1,92 @@
+//! The factory acceptance run: a real agent process goes through each scenario, and a report says what was seen.
+
+mod bench;
+mod real_plc;
+mod scenarios;
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::{Map, Value};
+
+use super::{Launcher, Wire};
+use bench::Bench;
+pub use real_plc::RealPlc;
+use scenarios::SCENARIOS;
+
+pub enum Plc {
+    Software(Wire),
+    Real(Box<RealPlc>),
+}
+
+pub struct Options {
+    pub launcher: Launcher,
+    pub plc: Plc,
+    /// For every job order.
+    pub params: Map<String, Value>,
+    /// For each step, of which a machine cycle is the longest.
+    pub timeout: Duration,
+}
+
+/// Writes the report as the run goes on, and returns whether it passed. An `Err` means that it could not begin.
+pub fn run(options: Options, out: &mut dyn Write) -> Result<bool> {
+    let runner = options.launcher.runner.first().map(|runner| format!(", under {runner}")).unwrap_or_default();
+    let mut bench = Bench::new(options)?;
+    writeln!(out, "FACTORY ACCEPTANCE TEST\n")?;
+    writeln!(out, "Software  cell-agent {} for {}{runner}", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH)?;
+    writeln!(out, "Date      {}", jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%S UTC"))?;
+    writeln!(out, "PLC       {}", bench.describe_plc())?;
+    writeln!(out, "MES       the simulator that is built into cell-agent")?;
+
+    let (mut passed, mut failed, mut left_out) = (0, 0, 0);
+    for (index, scenario) in SCENARIOS.iter().enumerate() {
+        writeln!(out, "\n{}. {}\n   {}", index + 1, scenario.title, scenario.expectation)?;
+        // After a failure the machine is in a state that nobody planned, so it gets no more jobs.
+        if failed > 0 || (scenario.needs_orders && !bench.orders_jobs()) {
+            left_out += 1;
+            let why = if failed > 0 { "an earlier scenario failed" } else { "this station is sent no job orders" };
+            writeln!(out, "   NOT RUN: {why}")?;
+            continue;
+        }
+        out.flush()?;
+        let began = Instant::now();
+        let outcome = (scenario.run)(&mut bench);
+        for fact in bench.take_facts() {
+            writeln!(out, "   - {}", printable(&fact))?;
+        }
+        match outcome {
+            Ok(()) => {
+                passed += 1;
+                writeln!(out, "   PASS ({:.1} s)", began.elapsed().as_secs_f32())?;
+            }
+            Err(error) => {
+                failed += 1;
+                writeln!(out, "   FAIL: {}\n   The agent's log ended with:", printable(&format!("{error:#}")))?;
+                for line in bench.agent.log().tail(8).lines() {
+                    writeln!(out, "     {}", printable(line))?;
+                }
+            }
+        }
+    }
+
+    if let Err(error) = bench.wind_up() {
+        writeln!(out, "\nWARNING: {}", printable(&format!("{error:#}")))?;
+    }
+    let unordered = bench.unordered_results();
+    if !unordered.is_empty() {
+        writeln!(out, "\nResults of cycles that this run did not order. The real MES has not received them:")?;
+        unordered.iter().try_for_each(|result| writeln!(out, "   {}", printable(&result.to_string())))?;
+    }
+    let verdict = if failed == 0 { "PASS" } else { "FAIL" };
+    writeln!(out, "\nRESULT: {verdict} ({passed} passed, {failed} failed, {left_out} not run)\n")?;
+    for role in ["Tested by  ", "Accepted by"] {
+        writeln!(out, "\n{role}  ______________________________  Date  ______________")?;
+    }
+    Ok(failed == 0)
+}
+
+/// What a PLC sent must not be able to steer the terminal, or forge a line of the report.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
