@@ -2,6 +2,7 @@
 
 mod link_health;
 mod plc;
+mod tester;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -15,7 +16,10 @@ use crate::run::Context;
 pub fn start(ctx: &Context) -> anyhow::Result<()> {
     let mut links = HashMap::new();
     for station in &ctx.config.stations {
-        let Some(modbus) = station.modbus() else { continue };
+        let Some(modbus) = station.modbus() else {
+            tokio::spawn(tester::run(ctx.clone(), station.clone()));
+            continue;
+        };
         let link = match links.entry(&modbus.link) {
             Entry::Occupied(shared) => shared.into_mut(),
             Entry::Vacant(first) => first.insert(
