@@ -4,3 +4,5 @@
 pub mod support;
 
 mod config;
+
+mod api;
