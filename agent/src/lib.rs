@@ -3,6 +3,7 @@
 mod api;
 pub mod cli;
 pub mod config;
+pub mod control;
 pub mod domain;
 pub mod host;
 mod relay;

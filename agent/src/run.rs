@@ -75,6 +75,7 @@ async fn serve(config: Config, stations: &Handle) -> Result<()> {
 
 async fn start(context: &Context, stations: &Handle) -> Result<()> {
     let extension = host::notify::extend_start();
+    crate::control::start(context);
     // A store that is damaged or failing is no reason to stop: the agent stays up to say so.
     if context.store.opened().await == Health::Ready {
         refuse_removed_stations(context).await?;

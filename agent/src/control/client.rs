@@ -1,0 +1,118 @@
+//! The command line's end of the socket.
+
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use axum::body::Body;
+use http_body_util::BodyExt;
+use hyper::header::{CONTENT_TYPE, HOST};
+use hyper::{Method, Request};
+use hyper_util::rt::TokioIo;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::net::UnixStream;
+
+use super::socket::{self, Address};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ControlError {
+    #[error("no agent answers at {}; start it with `systemctl start cell-agent`, or see why it ended with `journalctl -u cell-agent`", .0.display())]
+    NotRunning(PathBuf),
+    #[error("you may not use {}; run this with sudo, or join the group that owns it", .0.display())]
+    Denied(PathBuf),
+    /// The agent said no. `code` is that of the HTTP interface, such as `not_found`.
+    #[error("{message}")]
+    Refused { code: String, message: String },
+    #[error("the agent did not answer within {} s; see `journalctl -u cell-agent`", .0.as_secs())]
+    Silent(Duration),
+    #[error("the exchange with the agent broke off: {0}")]
+    Broken(String),
+}
+
+fn broken(error: impl ToString) -> ControlError {
+    ControlError::Broken(error.to_string())
+}
+
+/// Each call blocks, on a connection of its own. From async code, call it in `spawn_blocking`.
+#[derive(Clone, Debug)]
+pub struct Client {
+    data_dir: PathBuf,
+    patience: Duration,
+}
+
+impl Client {
+    pub fn new(data_dir: &Path) -> Self {
+        Self { data_dir: data_dir.to_owned(), patience: Duration::from_secs(60) }
+    }
+
+    /// How long the agent may be silent before the answer begins, and between two pieces of it.
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ControlError> {
+        let mut answer = Vec::new();
+        self.download(path, &mut answer)?;
+        serde_json::from_slice(&answer).map_err(broken)
+    }
+
+    pub fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, ControlError> {
+        let mut answer = Vec::new();
+        self.call(Method::POST, path, serde_json::to_vec(body).map_err(broken)?, &mut answer)?;
+        serde_json::from_slice(&answer).map_err(broken)
+    }
+
+    /// Writes the answer to a GET as it comes. One that is cut short is an error.
+    pub fn download(&self, path: &str, sink: &mut impl Write) -> Result<(), ControlError> {
+        self.call(Method::GET, path, Vec::new(), sink)
+    }
+
+    fn call(&self, method: Method, path: &str, body: Vec<u8>, sink: &mut dyn Write) -> Result<(), ControlError> {
+        let request = Request::builder().method(method).uri(path).header(HOST, "localhost");
+        let request = request.header(CONTENT_TYPE, "application/json").body(Body::from(body)).map_err(broken)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(broken)?;
+        runtime.block_on(self.exchange(request, sink))
+    }
+
+    async fn exchange(&self, request: Request<Body>, sink: &mut dyn Write) -> Result<(), ControlError> {
+        let stream = TokioIo::new(self.connect().await?);
+        let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await.map_err(broken)?;
+        tokio::spawn(connection);
+        let (head, mut body) = self.patiently(sender.send_request(request)).await?.map_err(broken)?.into_parts();
+        let mut refusal = Vec::new();
+        while let Some(frame) = self.patiently(body.frame()).await? {
+            let piece = frame.map_err(broken)?.into_data().unwrap_or_default();
+            if head.status.is_success() { sink.write_all(&piece).map_err(broken)? } else { refusal.extend(piece) }
+        }
+        if head.status.is_success() {
+            return Ok(());
+        }
+        let json: Value = serde_json::from_slice(&refusal).unwrap_or_default();
+        let part = |name| json["error"][name].as_str().map(str::to_owned);
+        Err(ControlError::Refused {
+            code: part("code").unwrap_or_else(|| "bad_request".into()),
+            message: part("message").unwrap_or_else(|| String::from_utf8_lossy(&refusal).into_owned()),
+        })
+    }
+
+    async fn connect(&self) -> Result<UnixStream, ControlError> {
+        let connected: io::Result<_> = async {
+            let address = Address::of(&self.data_dir)?;
+            UnixStream::connect(&address.path).await
+        }
+        .await;
+        connected.map_err(|error| match error.kind() {
+            ErrorKind::NotFound | ErrorKind::ConnectionRefused => {
+                ControlError::NotRunning(socket::path(&self.data_dir))
+            }
+            ErrorKind::PermissionDenied => ControlError::Denied(socket::path(&self.data_dir)),
+            _ => broken(error),
+        })
+    }
+
+    async fn patiently<T>(&self, step: impl Future<Output = T>) -> Result<T, ControlError> {
+        tokio::time::timeout(self.patience, step).await.map_err(|_| ControlError::Silent(self.patience))
+    }
+}

@@ -1,0 +1,50 @@
+//! `control.sock`: HTTP over a Unix socket in the data folder, by which the command line reaches a running agent.
+//!
+//! Whoever may write to the socket may do anything, so its routes ask for no token.
+
+mod client;
+mod socket;
+
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::post;
+use axum::{Json, Router};
+
+pub use client::{Client, ControlError};
+
+use crate::run::Context;
+
+const BIND_AGAIN: Duration = Duration::from_secs(2);
+
+/// Serves in the background. A disk that takes no socket, being full or read-only, is tried until it does.
+///
+/// The caller holds the lock on the data folder, so a socket that is already there is a dead agent's.
+pub fn start(ctx: &Context) {
+    let (data_dir, router) = (ctx.config.data_dir.clone(), router().with_state(ctx.clone()));
+    let mut bound = socket::bind(&data_dir);
+    if let Err(error) = &bound {
+        let path = socket::path(&data_dir);
+        tracing::warn!("cannot make {}: {error}; commands cannot reach the agent until it can", path.display());
+    }
+    tokio::spawn(async move {
+        loop {
+            if let Ok(listener) = bound {
+                return axum::serve(listener, router).await;
+            }
+            tokio::time::sleep(BIND_AGAIN).await;
+            bound = socket::bind(&data_dir).inspect(|_| tracing::info!("commands can reach the agent again"));
+        }
+    });
+}
+
+fn router() -> Router<Context> {
+    Router::new()
+        .route("/history/flush", post(flush_history))
+        .fallback(async || (StatusCode::NOT_FOUND, "the running agent is of another version; restart it"))
+}
+
+async fn flush_history(State(ctx): State<Context>) -> Result<Json<()>, (StatusCode, String)> {
+    ctx.store.flush_history().await.map(Json).map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.to_string()))
+}
