@@ -3,6 +3,9 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod bit_flips;
+mod recovery;
+
 mod config;
 
 mod api;

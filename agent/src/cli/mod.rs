@@ -9,6 +9,7 @@ mod manuals;
 mod plc_code;
 #[cfg(feature = "sim")]
 mod sim;
+mod store;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::config::{self, Config, ConfigError};
-use crate::store::{self, StoreError};
+use crate::store::{StoreError, is_reading_suspect_files};
 
 /// `EX_CONFIG`. The unit does not restart on it, since only a person can mend the cause.
 const EXIT_CONFIG: u8 = 78;
@@ -52,6 +53,8 @@ enum Command {
     Sim(Box<sim::Args>),
     /// Write the PLC's half of the standard handshake, or the register table
     PlcCode(plc_code::Args),
+    /// Verify, back up, restore or salvage the store
+    Store(store::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -68,6 +71,7 @@ pub fn main() -> ExitCode {
         #[cfg(feature = "sim")]
         Command::Sim(args) => sim::run(*args, &config),
         Command::PlcCode(args) => plc_code::run(args, &config),
+        Command::Store(args) => store::run(args, &config),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
@@ -81,7 +85,7 @@ fn abort_on_panic() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
-        if !store::is_reading_suspect_files() {
+        if !is_reading_suspect_files() {
             std::process::abort();
         }
     }));

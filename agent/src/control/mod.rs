@@ -2,6 +2,7 @@
 //!
 //! Whoever may write to the socket may do anything, so its routes ask for no token.
 
+mod backup;
 mod client;
 mod socket;
 
@@ -42,6 +43,7 @@ pub fn start(ctx: &Context) {
 fn router() -> Router<Context> {
     Router::new()
         .route("/history/flush", post(flush_history))
+        .route(backup::PATH, axum::routing::get(backup::page))
         .fallback(async || (StatusCode::NOT_FOUND, "the running agent is of another version; restart it"))
 }
 

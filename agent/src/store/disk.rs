@@ -31,9 +31,7 @@ pub struct Disk {
 impl Disk {
     /// Makes an empty store in a folder that is not yet in use, in place of whatever is there.
     pub fn create(dir: &Path, next_line: u64, running_secs: u64) -> Result<Self> {
-        if dir.exists() {
-            std::fs::remove_dir_all(dir).map_err(failing(dir))?;
-        }
+        files::remove_folder(dir)?;
         std::fs::create_dir_all(dir).map_err(failing(dir))?;
         files::write_format(dir)?;
         let meta = Meta { commit: 0, digest: 0, next_line, archived: next_line, running_secs };
@@ -175,7 +173,7 @@ pub fn records<'db>(db: &'db sled::Db, from: &[u8]) -> impl Iterator<Item = Resu
     })
 }
 
-fn hash(key: &[u8], bytes: &[u8]) -> u64 {
+pub fn hash(key: &[u8], bytes: &[u8]) -> u64 {
     XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(key), bytes)
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{Result, StoreError};
 
 /// The version of everything under the data folder. A later version's store is never opened, since opening writes.
-const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 1;
 const BALLAST_BYTES: u32 = 4 << 20;
 
 pub fn store_dir(data_dir: &Path) -> PathBuf {
@@ -21,7 +21,7 @@ pub fn failing(path: &Path) -> impl Fn(io::Error) -> StoreError + '_ {
 }
 
 /// A number and its CRC as text of a fixed length.
-fn sealed(number: u64) -> String {
+pub fn sealed(number: u64) -> String {
     format!("{number:020} {:08x}\n", crc32fast::hash(&number.to_be_bytes()))
 }
 
@@ -92,6 +92,10 @@ pub fn drop_ballast(dir: &Path) {
 
 pub fn write_synced(path: &Path, bytes: &[u8]) -> Result<()> {
     File::create(path).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all())).map_err(failing(path))
+}
+
+pub fn remove_folder(dir: &Path) -> Result<()> {
+    if dir.exists() { fs::remove_dir_all(dir).map_err(failing(dir)) } else { Ok(()) }
 }
 
 /// Syncs a file or a folder.

@@ -14,9 +14,12 @@ mod orders;
 mod outbox;
 mod queue;
 mod record;
+pub mod recovery;
 mod state;
 mod stations;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::path::PathBuf;

@@ -48,7 +48,7 @@ impl Station {
         self.shelves[Shelf::of(&stored.job) as usize].insert(stored.key);
     }
 
-    fn counts(&self) -> Counts {
+    pub fn counts(&self) -> Counts {
         let [waiting, held, at_plc, in_doubt, queued, parked] = self.shelves.each_ref().map(|keys| keys.len() as u64);
         let paused = self.record.as_ref().is_some_and(|record| record.paused);
         Counts { waiting, held, at_plc, in_doubt, queued, parked, paused }

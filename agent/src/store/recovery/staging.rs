@@ -1,0 +1,84 @@
+//! A working copy of another box's data or of a backup, so that the original is only ever read.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, lchown};
+use std::path::{Path, PathBuf};
+
+use super::backup::{RECORDS_FILE, is_backup};
+use crate::store::files::{self, failing};
+use crate::store::{Result, StoreError, history};
+
+/// The copy lies in the data folder, and is removed when this is dropped.
+pub struct Staged {
+    pub(super) dir: PathBuf,
+    pub(super) origin: PathBuf,
+}
+
+impl Staged {
+    /// Root calls this before it becomes the store's owner, who may not be allowed to read `from`.
+    pub fn copy(from: &Path, data_dir: &Path) -> Result<Self> {
+        let from = from.canonicalize().map_err(|error| StoreError::Invalid(format!("{}: {error}", from.display())))?;
+        let (origin, store) = match from.parent().filter(|_| from.join("db").exists()) {
+            Some(parent) => (parent.to_owned(), from.clone()),
+            None => (from.clone(), files::store_dir(&from)),
+        };
+        if is_backup(&origin) {
+            files::require_format(&origin).map_err(|error| match error {
+                StoreError::Damaged(why) => StoreError::Invalid(format!("this backup is not whole: {why}")),
+                other => other,
+            })?;
+        } else if !store.exists() && history::segments(&origin)?.is_empty() {
+            let from = from.display();
+            return Err(StoreError::Invalid(format!(
+                "{from} has no store; name a backup, or a folder with store/ in it"
+            )));
+        }
+        files::refuse_newer_format(&store)?;
+
+        let staged = Self { dir: data_dir.join("incoming"), origin };
+        files::remove_folder(&staged.dir)?;
+        fs::create_dir(&staged.dir).map_err(failing(&staged.dir))?;
+        copy_folder(&history::dir(&staged.origin), &history::dir(&staged.dir))?;
+        if is_backup(&staged.origin) {
+            copy_file(&staged.origin.join(RECORDS_FILE), &staged.dir)?;
+        } else {
+            copy_folder(&store, &files::store_dir(&staged.dir))?;
+        }
+        let owner = data_dir.metadata().map_err(failing(data_dir))?;
+        if nix::unistd::Uid::effective().is_root() {
+            give(&staged.dir, owner.uid(), owner.gid())?;
+        }
+        Ok(staged)
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        // What cannot be removed now is removed by the next copy.
+        let _ = files::remove_folder(&self.dir);
+    }
+}
+
+fn give(path: &Path, user: u32, group: u32) -> Result<()> {
+    if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        files::list(path)?.iter().try_for_each(|inside| give(inside, user, group))?;
+    }
+    lchown(path, Some(user), Some(group)).map_err(failing(path))
+}
+
+pub fn copy_file(file: &Path, into: &Path) -> Result<()> {
+    let copy = into.join(file.file_name().unwrap_or_default());
+    // Not `fs::copy`: it would carry over the mode of a read-only original.
+    let mut original = fs::File::open(file).map_err(failing(file))?;
+    let write = |mut target: fs::File| std::io::copy(&mut original, &mut target).and_then(|_| target.sync_all());
+    fs::File::create(&copy).and_then(write).map_err(failing(&copy))
+}
+
+/// Copies the files of a folder, but for the ballast and any that is pruned meanwhile.
+pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to).map_err(failing(to))?;
+    for file in files::list(from)?.iter().filter(|file| file.is_file() && !file.ends_with("ballast")) {
+        copy_file(file, to).or_else(|error| if file.exists() { Err(error) } else { Ok(()) })?;
+    }
+    files::sync(to)
+}

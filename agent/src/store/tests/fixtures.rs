@@ -1,0 +1,154 @@
+//! Each released format has a data folder under `tests/fixtures/`, which every later version must open whole.
+//!
+//! For a new format, run `cargo test --lib write_fixture -- --ignored` once, and leave the older folders as they are.
+
+use std::path::PathBuf;
+
+use plc_io::handshake::Offer;
+use serde_json::Value;
+
+use super::*;
+use crate::domain::{Action, Event, Parked, Verdict};
+
+const JOBS: [&str; 10] =
+    ["WAITING", "HELD", "AT-PLC", "DOUBT", "QUEUED", "PARKED", "CLOSED", "WRITTEN-OFF", "CANCELLED", "UNARCHIVED"];
+
+fn folder(format: u64) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../tests/fixtures/format-{format}"))
+}
+
+fn copy(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for path in files::list(from).unwrap().iter().filter(|path| !path.ends_with("ballast")) {
+        let target = to.join(path.file_name().unwrap());
+        if path.is_dir() { copy(path, &target) } else { std::fs::copy(path, target).map(drop).unwrap() }
+    }
+}
+
+fn event(event_id: &str, sequence: u64, action: Action) -> Event {
+    Event {
+        source: "mes".into(),
+        id: event_id.into(),
+        action,
+        tenant: "plant".into(),
+        scope: Some("scope".into()),
+        sequence: Some(sequence),
+        occurred_at: Some(1000),
+        txn_id: Some(id("CANCELLED")),
+    }
+}
+
+fn snapshot() -> Action {
+    Action::Snapshot { order: Ok(order("CANCELLED")), reopens: false }
+}
+
+/// All that can be asked of the store and read from history.
+async fn contents(store: &Store, data_dir: &Path) -> Value {
+    let mut jobs = Vec::new();
+    for txn_id in JOBS {
+        jobs.push(store.job(&id(txn_id)).await.unwrap().unwrap());
+    }
+    store.flush_history().await.unwrap();
+    let bytes = super::super::history::segments(data_dir).unwrap()[0].read().unwrap();
+    let history: Vec<_> = super::super::history::lines(&bytes).map(|line| line.unwrap().entry().unwrap()).collect();
+    let memory = store.station_state("press").await.unwrap().memory;
+    json!({ "jobs": jobs, "memory": memory, "counts": store.watch().borrow().stations, "history": history })
+}
+
+/// A later version may add fields, but must give back each that was stored.
+fn holds(found: &Value, stored: &Value) -> bool {
+    match (found, stored) {
+        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(name, value)| holds(&found[name], value)),
+        (Value::Array(found), Value::Array(stored)) => {
+            found.len() == stored.len() && found.iter().zip(stored).all(|(found, stored)| holds(found, stored))
+        }
+        _ => found == stored,
+    }
+}
+
+#[tokio::test]
+async fn every_released_format_opens_whole() {
+    for format in 1..=files::FORMAT {
+        let stored: Value =
+            serde_json::from_slice(&std::fs::read(folder(format).join("contents.json")).unwrap()).unwrap();
+        let dir = tempfile::tempdir().unwrap();
+        copy(&folder(format).join("data"), dir.path());
+        let store = start(dir.path()).await;
+        let found = contents(&store, dir.path()).await;
+        assert!(holds(&found, &stored), "format {format} gives {found:#}");
+
+        assert!(store.place_order(order("CLOSED")).await.unwrap().duplicate);
+        assert_eq!(store.apply_event(event("first", 9, snapshot())).await.unwrap(), Verdict::Duplicate);
+        assert_eq!(store.apply_event(event("old", 1, snapshot())).await.unwrap(), Verdict::Stale);
+        assert_eq!(store.apply_event(event("late", 9, snapshot())).await.unwrap(), Verdict::Terminal);
+        let unscoped = Event { scope: None, occurred_at: Some(999), ..event("unscoped", 9, snapshot()) };
+        assert_eq!(store.apply_event(unscoped).await.unwrap(), Verdict::Stale);
+        let next = add_result(&store, "NEXT").await.job.result.unwrap();
+        assert_eq!((json!(next.stream), next.stream_seq), (stored["jobs"][4]["result"]["stream"].clone(), 6));
+
+        let restored = tempfile::tempdir().unwrap();
+        let backup = recovery::Staged::copy(&folder(format).join("backup"), restored.path()).unwrap();
+        let rebuilt = recovery::rebuild(restored.path(), Some(backup)).unwrap();
+        assert_eq!((rebuilt.unsent_results, rebuilt.held.len(), rebuilt.in_doubt.len()), (3, 2, 2));
+    }
+}
+
+#[tokio::test]
+async fn a_newer_format_is_refused_untouched() {
+    let dir = tempfile::tempdir().unwrap();
+    copy(&folder(1).join("data"), dir.path());
+    let store = dir.path().join("store");
+    std::fs::write(store.join("format"), files::sealed(files::FORMAT + 1)).unwrap();
+    let files =
+        || files::list(&store).unwrap().into_iter().map(|path| (std::fs::read(&path).ok(), path)).collect::<Vec<_>>();
+    let before = files();
+
+    assert!(matches!(Store::start(settings(dir.path()), Board::default()), Err(StoreError::TooNew(_))));
+    assert!(matches!(recovery::verify(dir.path()), Err(StoreError::TooNew(_))));
+    assert!(matches!(recovery::rebuild(dir.path(), None), Err(StoreError::TooNew(_))));
+    assert!(files() == before);
+}
+
+#[tokio::test]
+#[ignore = "writes the fixture of the current format"]
+async fn write_fixture() {
+    let (dir, target) = (tempfile::tempdir().unwrap(), folder(files::FORMAT));
+    assert!(!target.exists(), "a fixture is written once");
+    let store = start(dir.path()).await;
+    for (txn_id, job_no) in [("AT-PLC", 1), ("DOUBT", 2)] {
+        store.place_order(order(txn_id)).await.unwrap();
+        let job = store.next_waiting("press").await.unwrap().unwrap();
+        store.mark_sent(&job, Some(Offer { epoch: u64::MAX, job_no })).await.unwrap();
+        store.mark_taken(&id(txn_id)).await.unwrap();
+    }
+    store.mark_in_doubt(&id("DOUBT"), "the PLC restarted".into()).await.unwrap();
+    for txn_id in ["WAITING", "HELD", "CLOSED"] {
+        store.place_order(order(txn_id)).await.unwrap();
+    }
+    store.mark_unfit(&id("HELD"), "no such field".into()).await.unwrap();
+    store.apply_event(event("first", 5, snapshot())).await.unwrap();
+    store.apply_event(event("second", 6, Action::End)).await.unwrap();
+    add_closed(&store, "CLOSED").await;
+    add_result(&store, "QUEUED").await;
+    let failure = Failure { answer: "422 no".into(), may_have_arrived: true, park: Some(Parked::Refused) };
+    store.record_failure(add_result(&store, "PARKED").await.place, failure).await.unwrap();
+    add_result(&store, "WRITTEN-OFF").await;
+    store.write_off(&id("WRITTEN-OFF"), person()).await.unwrap();
+    store.set_paused("press", true, person()).await.unwrap();
+    while store.call(Lane::Rest, |state| Ok(state.disk.meta.archived < state.disk.meta.next_line)).await.unwrap() {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    let mut large = report("UNARCHIVED", json!({ "curve": "0123456789".repeat(150), "bad": null }));
+    (large.capture.raw, large.capture.unstable, large.capture.cycle_time_ms) =
+        (Some("7fc00000".into()), true, Some(812));
+    let memory = Memory { last_record: Some(vec![1, 0xFFFF]), ack_unconfirmed: true };
+    store.store_result("press", large, memory).await.unwrap();
+    let contents = contents(&store, dir.path()).await;
+    store.stop().await;
+
+    copy(dir.path(), &target.join("data"));
+    std::fs::write(target.join("contents.json"), format!("{contents}\n")).unwrap();
+    let backup = recovery::Backup::begin(&target.join("backup")).unwrap();
+    backup.write_records_of_stopped(dir.path()).unwrap();
+    backup.finish(dir.path(), &[]).unwrap();
+}

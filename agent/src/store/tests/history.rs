@@ -1,0 +1,88 @@
+use super::super::history::{lines, segments};
+use super::retention::run_for;
+use super::*;
+
+fn numbers(bytes: &[u8]) -> (Vec<u64>, usize) {
+    (lines(bytes).flatten().map(|line| line.n).collect(), lines(bytes).filter(|line| line.is_err()).count())
+}
+
+async fn until(mut condition: impl AsyncFnMut() -> bool) {
+    let wait = async {
+        while !condition().await {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), wait).await.unwrap();
+}
+
+#[tokio::test]
+async fn every_flipped_bit_costs_its_own_line_and_is_seen() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start(dir.path()).await;
+    for txn_id in ["A", "B", "C"] {
+        store.place_order(NewOrder { serial_no: " {\"n\":9,".into(), ..order(txn_id) }).await.unwrap();
+    }
+    store.stop().await;
+    let sound = segments(dir.path()).unwrap()[0].read().unwrap();
+    let second = lines(&sound).flatten().nth(1).unwrap();
+    for bit in second.offset * 8..second.end() * 8 {
+        let mut bytes = sound.clone();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        assert_eq!(numbers(&bytes), (vec![1, 3], 1), "bit {bit}");
+    }
+}
+
+#[tokio::test]
+async fn a_torn_end_is_written_again_from_the_store() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start(dir.path()).await;
+    // One transaction, then a stop: no time for history's own sync to let the lines out of sled.
+    let three =
+        |state: &mut State| (0..3).try_for_each(|_| state.write_line(crate::domain::Step::Updated, None, None, None));
+    store.call(Lane::Rest, three).await.unwrap();
+    store.stop().await;
+    let segment = segments(dir.path()).unwrap().remove(0);
+    let sound = segment.read().unwrap();
+    let mut torn = sound[..sound.len() - 9].to_vec();
+    torn[20..60].fill(0);
+    std::fs::write(&segment.path, torn).unwrap();
+
+    let board = Board::default();
+    let store = Store::start(settings(dir.path()), board.clone()).unwrap();
+    assert_eq!(store.opened().await, Health::Ready);
+    assert_eq!(segments(dir.path()).unwrap()[0].read().unwrap(), sound);
+    assert_eq!(board.alarms(), []);
+}
+
+#[tokio::test]
+async fn closed_work_leaves_sled_and_is_still_found() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start(dir.path()).await;
+    add_closed(&store, "T1").await;
+    let is_work = |record: &disk::Record| [record::kind::JOB, record::kind::LINE].contains(&record.key[0]);
+    let in_sled = move |state: &mut State| Ok(state.disk.records_from(&[], 99)?.iter().any(is_work));
+    until(async || !store.call(Lane::Rest, in_sled).await.unwrap()).await;
+    assert_eq!(store.job(&id("T1")).await.unwrap().unwrap().mes_record_id(), Some("MES-T1"));
+}
+
+#[tokio::test]
+async fn pruning_by_size_and_by_age_spares_an_open_result() {
+    let dir = tempfile::tempdir().unwrap();
+    let small = Settings { history_max_size: 16 << 10, ..settings(dir.path()) };
+    let store = start_with(small.clone()).await;
+    let open = add_result(&store, "OPEN").await.place;
+    for number in 0..40 {
+        add_closed(&store, &format!("T{number}")).await;
+    }
+    let size = || segments(dir.path()).unwrap().iter().map(|segment| segment.bytes).sum::<u64>();
+    store.flush_history().await.unwrap();
+    until(async || size() < 24 << 10).await;
+    assert!(segments(dir.path()).unwrap().len() > 3);
+
+    run_for(&store, 91 * 24 * 3600).await;
+    store.set_paused("press", true, person()).await.unwrap();
+    store.stop().await;
+    let _store = start_with(small).await;
+    until(async || segments(dir.path()).unwrap().len() <= 3).await;
+    assert_eq!(super::super::history::entry(dir.path(), open).unwrap().unwrap().job.unwrap().txn_id, id("OPEN"));
+}

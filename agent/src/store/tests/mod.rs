@@ -1,0 +1,123 @@
+//! What only the store's insides can show: formats, running time, pruning and sled's files.
+
+mod fixtures;
+mod history;
+mod retention;
+
+use std::path::Path;
+use std::time::Duration;
+
+use plc_io::handshake::{Capture, Memory};
+use serde_json::json;
+
+use super::*;
+use crate::domain::{NewOrder, Person, TxnId};
+
+fn settings(data_dir: &Path) -> Settings {
+    Settings {
+        data_dir: data_dir.to_owned(),
+        cell: "cell".into(),
+        max_pending: 10_000,
+        min_free: 0,
+        history_max_age: Duration::from_secs(90 * 24 * 3600),
+        history_max_size: 1 << 30,
+    }
+}
+
+async fn start_with(settings: Settings) -> Store {
+    let store = Store::start(settings, Board::default()).unwrap();
+    assert_eq!(store.opened().await, Health::Ready);
+    store
+}
+
+async fn start(data_dir: &Path) -> Store {
+    start_with(settings(data_dir)).await
+}
+
+fn id(text: &str) -> TxnId {
+    text.parse().unwrap()
+}
+
+fn order(txn_id: &str) -> NewOrder {
+    let params = json!({ "recipe": 7 }).as_object().unwrap().clone().into();
+    NewOrder { txn_id: id(txn_id), serial_no: format!("SN-{txn_id}"), station: "press".into(), params }
+}
+
+fn report(txn_id: &str, values: serde_json::Value) -> Report {
+    let values = values.as_object().unwrap().clone();
+    let capture = Capture { txn_id: txn_id.into(), result_code: Some(1), values, ..Capture::default() };
+    Report { result: "OK".into(), capture }
+}
+
+fn person() -> Person {
+    Person { by: "root".into(), reason: "a test".into() }
+}
+
+async fn add_result(store: &Store, txn_id: &str) -> Queued {
+    let stored = store.store_result("press", report(txn_id, json!({ "torque": 12.8 })), Memory::default());
+    let (_, txn_id) = stored.await.unwrap();
+    let queued = store.queued(Selection { limit: 10_000, ..Selection::default() }).await.unwrap();
+    queued.into_iter().find(|queued| queued.job.txn_id == txn_id).unwrap()
+}
+
+async fn add_closed(store: &Store, txn_id: &str) {
+    let queued = add_result(store, txn_id).await;
+    store.close(queued.place, Some(format!("MES-{txn_id}")), false).await.unwrap();
+}
+
+#[tokio::test]
+async fn the_largest_records_make_no_blob() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start(dir.path()).await;
+    let values = json!({ "curve": vec![1e15; 13_000] });
+    for _ in 0..6 {
+        let memory = Memory { last_record: Some(vec![0xFFFF; 1000]), ..Memory::default() };
+        store.store_result("press", report("", values.clone()), memory).await.unwrap();
+    }
+    let blobs = files::list(&dir.path().join("store/blobs")).unwrap();
+    assert!(blobs.is_empty(), "sled never syncs {blobs:?}");
+    store.stop().await;
+
+    let queued = start(dir.path()).await.queued(Selection { limit: 9, ..Selection::default() }).await.unwrap();
+    assert_eq!(queued.len(), 6);
+    assert!(queued.iter().all(|queued| json!(queued.job.result.as_ref().unwrap().values) == values));
+}
+
+#[tokio::test]
+async fn a_snapshot_left_by_a_kill_during_open_is_no_damage() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start(dir.path()).await;
+    add_result(&store, "T1").await;
+    store.stop().await;
+    std::fs::write(dir.path().join("store/snap.7FFFFFFFFFFFFFFF.generating"), b"half").unwrap();
+    assert!(start(dir.path()).await.job(&id("T1")).await.unwrap().is_some());
+}
+
+#[tokio::test]
+async fn a_record_that_sled_drops_in_silence_is_damage() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start(dir.path()).await;
+    let place = add_result(&store, "T1").await.place;
+    store.stop().await;
+    let mut engine = engine::Engine::open(&dir.path().join("store")).unwrap();
+    assert!(engine.db.remove([&record::numbered(record::kind::JOB, place)[..], &[0, 0]].concat()).unwrap().is_some());
+    engine.sync().unwrap();
+    drop(engine);
+
+    let health = Store::start(settings(dir.path()), Board::default()).unwrap().opened().await;
+    assert!(matches!(&health, Health::Damaged(why) if why.contains("digest")), "{health:?}");
+}
+
+#[tokio::test]
+async fn a_rollback_of_a_commit_that_wrote_no_history_is_damage() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start(dir.path()).await;
+    store.remember("press", Memory { ack_unconfirmed: true, ..Memory::default() }).await.unwrap();
+    let before = std::fs::read(dir.path().join("store/db")).unwrap();
+    store.remember("press", Memory::default()).await.unwrap();
+    store.stop().await;
+    std::fs::write(dir.path().join("store/db"), before).unwrap();
+
+    let health = Store::start(settings(dir.path()), Board::default()).unwrap().opened().await;
+    assert!(matches!(&health, Health::Damaged(why) if why.contains("gone back")), "{health:?}");
+}
