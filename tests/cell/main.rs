@@ -7,5 +7,7 @@ mod bit_flips;
 mod recovery;
 
 mod config;
+mod links;
+mod sim_plc;
 
 mod api;

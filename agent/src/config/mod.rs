@@ -91,6 +91,17 @@ impl Config {
         self.stations.iter().find(|station| station.name == name)
     }
 
+    /// The Modbus station of this name, or all of them. Never empty.
+    pub(crate) fn modbus_stations(&self, name: Option<&str>) -> anyhow::Result<Vec<(&StationConfig, &ModbusConfig)>> {
+        let all = || self.stations.iter().filter_map(|station| Some((station, station.modbus()?)));
+        let chosen: Vec<_> = all().filter(|(station, _)| name.is_none_or(|name| station.name == name)).collect();
+        match all().map(|(station, _)| station.name.as_str()).collect::<Vec<_>>().join(", ").as_str() {
+            _ if !chosen.is_empty() => Ok(chosen),
+            "" => anyhow::bail!("{} has no station on Modbus", self.path.display()),
+            names => anyhow::bail!("name one of the stations on Modbus with --station: {names}"),
+        }
+    }
+
     /// For a flaw that shows only against the store or the host, such as a removed station with open jobs.
     pub fn error(&self, key: &str, message: impl ToString) -> ConfigError {
         Place { file: self.path.as_path().into(), line: None, key: key.to_owned() }.error(message)

@@ -30,6 +30,8 @@ pub struct Traffic {
     pub writes: u64,
     /// Requests that got an exception, or were ignored for coming too soon.
     pub refused: u64,
+    /// Requests to a dead unit.
+    pub ignored: u64,
     pub mishaps: u64,
 }
 
@@ -148,7 +150,9 @@ impl Rack {
         let too_soon = self.last_reply.is_some_and(|at| at.elapsed() < self.faults.min_gap);
         self.traffic.refused += u64::from(too_soon);
         let is_known = self.units.contains_key(&request.unit);
-        if too_soon || self.faults.dead_units.contains(&request.unit) || (!is_known && framing == Framing::Rtu) {
+        let is_dead = self.faults.dead_units.contains(&request.unit) || (!is_known && framing == Framing::Rtu);
+        self.traffic.ignored += u64::from(is_dead);
+        if too_soon || is_dead {
             return Reply { bytes: Vec::new(), delay: Duration::ZERO, mishap: None };
         }
         self.catch_up();

@@ -37,7 +37,7 @@ impl Transport {
     /// A free port on loopback.
     pub const ANY_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST), 0);
 
-    pub(super) fn url(&self) -> LinkUrl {
+    pub fn url(&self) -> LinkUrl {
         let peer = |address: &SocketAddr| HostPort { host: address.ip().to_string(), port: address.port() };
         match self {
             Self::Tcp(address) => LinkUrl::Tcp(peer(address)),

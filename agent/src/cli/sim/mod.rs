@@ -1,6 +1,7 @@
 //! `cell-agent sim`, and the flags that it shares with `demo` and `fat`.
 
 mod mes;
+mod plc;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -20,11 +21,14 @@ pub struct Args {
 enum Simulator {
     /// Run the MES simulator alone: it takes results, and can order jobs
     Mes(mes::Args),
+    /// Run the software PLC alone: it takes jobs, runs cycles, and can misbehave
+    Plc(plc::Args),
 }
 
-pub fn run(args: Args, _config: &Path) -> Result<ExitCode> {
+pub fn run(args: Args, config: &Path) -> Result<ExitCode> {
     match args.simulator {
         Simulator::Mes(args) => mes::run(args),
+        Simulator::Plc(args) => plc::run(args, config),
     }
 }
 
