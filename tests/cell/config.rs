@@ -95,6 +95,7 @@ fn a_bad_key_or_value_exits_78_with_file_line_key_and_mend() {
         ("timeout = '0s'", "mes.timeout", "from \"1ms\" to \"10m\""),
         ("timeout = '1M'", "mes.timeout", "minutes or months"),
         ("timeout = “hush”", "timeout", "straight \"quotes\""),
+        ("timeout =\u{a0}'5s'", "timeout", "no-break space"),
         ("url = 'http://127.0.0.1:9'", "url", "keep one"),
         ("order = 'fifo'", "mes.order", "\"cell\" or \"station\""),
         ("retry = { delays = [] }", "mes.retry.delays", "no delay"),

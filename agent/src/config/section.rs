@@ -34,12 +34,15 @@ impl<'a> Document<'a> {
 
     fn syntax_error(&self, error: &toml::de::Error) -> ConfigError {
         let mut place = self.place(&error.span().unwrap_or_default(), String::new());
-        // Only the key is quoted: the value might be a secret that was pasted in.
+        // Only what looks like a key is quoted: the rest might be a secret that was pasted in.
         let line = self.text.lines().nth(place.line.unwrap_or(1) - 1).unwrap_or_default();
-        let key = line.split_once('=').map(|(key, _)| key.trim_matches([' ', '\t', '{']));
-        place.key = key.unwrap_or_default().escape_debug().take(MAX_NAME_CHARS).collect();
+        let key = line.split_once('=').map(|(key, _)| key.trim());
+        let is_key = |key: &&str| key.len() <= 32 && key.chars().all(|c| c.is_ascii_lowercase() || "_.".contains(c));
+        place.key = key.filter(is_key).unwrap_or_default().to_owned();
         let mend = match error.message() {
             "duplicate key" => "keep one of the two",
+            _ if line.contains('\u{a0}') => "retype the line, which holds a no-break space",
+            _ if line.contains('\r') => "save the file with LF or CRLF line ends",
             _ => "write `key = value`, with text in straight \"quotes\"",
         };
         place.error(format!("this is not valid TOML: {}; {mend}", error.message()))
@@ -92,12 +95,12 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// A name that is safe in a URL, a key of the store and a metric's label.
+    /// A name that is safe in a log, a key of the store and a metric's label.
     pub fn name(&self) -> Result<String> {
         let name = self.text()?;
-        let is_plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+        let is_plain = |c: char| c.is_alphanumeric() || "-_. ".contains(c);
         if name.len() > MAX_NAME_CHARS || !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_plain) {
-            let rule = "use up to 64 letters, digits, `-`, `_` and `.`, beginning with a letter or digit";
+            let rule = "use up to 64 letters, digits, spaces, `-`, `_` and `.`, beginning with a letter or digit";
             return Err(self.error(format!("{name:?} cannot be a name; {rule}")));
         }
         Ok(name)
