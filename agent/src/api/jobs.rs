@@ -63,6 +63,8 @@ pub(super) struct JobState {
     /// Tries to deliver its result.
     attempts: u32,
     mes_record_id: Option<String>,
+    /// Why the latest failed attempt failed: what the MES said, or why it said nothing.
+    last_answer: Option<String>,
     /// As ordered. Null for a cycle that nobody ordered.
     #[schema(value_type = Option<Object>)]
     params: Option<JsonObject>,
@@ -152,6 +154,7 @@ impl From<Job> for JobState {
             written_off: job.delivery.closed.as_ref().is_some_and(|closure| closure.written_off),
             attempts: job.delivery.attempts,
             mes_record_id: job.mes_record_id().map(str::to_owned),
+            last_answer: job.delivery.last_answer,
             params: job.order.map(|order| order.params),
             result: job.result.map(|result| result.result),
             txn_id: job.txn_id,
