@@ -11,3 +11,4 @@ mod links;
 mod sim_plc;
 
 mod api;
+mod relay;

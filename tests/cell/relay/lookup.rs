@@ -1,0 +1,57 @@
+//! An MES that makes a record of every delivery.
+
+use super::*;
+
+fn cell() -> Cell {
+    let mes = MesOptions { deduplicate: false, ..MesOptions::default() };
+    Cell::builder().mes(mes).config("mes.lookup_url = '$MES/api/results/{txn_id}'").start()
+}
+
+fn methods(cell: &Cell) -> Vec<String> {
+    cell.mes.requests().into_iter().map(|request| request.method).collect()
+}
+
+#[test]
+fn a_result_that_arrived_is_found_and_not_sent_again() {
+    for answer in [Answer::LoseAck, Answer::RecordAndReply(Reply::error(500, "late crash"))] {
+        let cell = cell();
+        answer_first_with(&cell, [answer]);
+        let txn_id = "a/b?c#d%.e";
+        cell.order(txn_id);
+        assert_eq!(cell.wait_for_status(txn_id, "CLOSED")["mes_record_id"], "MES-000001");
+        assert_eq!(methods(&cell), ["POST", "GET"]);
+    }
+}
+
+#[test]
+fn a_result_that_did_not_arrive_is_sent_after_a_404() {
+    let cell = cell();
+    answer_first_with(&cell, [Answer::HangUp]);
+    cell.order("T1");
+    cell.wait_for_status("T1", "CLOSED");
+    assert_eq!(methods(&cell), ["POST", "GET", "POST"]);
+}
+
+#[test]
+fn a_result_in_flight_at_a_kill_is_looked_up_after_the_restart() {
+    let mut cell = cell();
+    answer_first_with(&cell, [Answer::WithholdAck]);
+    cell.order("T1");
+    cell.wait_for_record("T1");
+    cell.restart();
+    cell.wait_for_status("T1", "CLOSED");
+    assert_eq!(recorded_ids(&cell), ["T1"]);
+}
+
+#[test]
+fn any_other_answer_to_the_look_up_means_wait() {
+    let cell = cell();
+    let another_record = Reply::json(200, &json!({ "txn_id": "T10" }));
+    let mut answers =
+        [Answer::HangUp, Reply::login_page().into(), another_record.into(), Answer::status(500), Answer::status(422)]
+            .into_iter();
+    cell.mes.script(move |_| answers.next().unwrap_or(Answer::Normal));
+    cell.order("T1");
+    cell.wait_for_status("T1", "CLOSED");
+    assert_eq!(methods(&cell), ["POST", "GET", "GET", "GET", "GET", "GET", "POST"]);
+}
