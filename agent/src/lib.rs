@@ -6,6 +6,7 @@ pub mod config;
 pub mod control;
 pub mod domain;
 pub mod host;
+mod operator;
 mod relay;
 pub mod run;
 pub mod secret;

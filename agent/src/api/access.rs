@@ -51,9 +51,6 @@ impl Access {
     }
 
     pub fn guard(self: &Arc<Self>, right: Right, routes: Router<Context>) -> Router<Context> {
-        if !routes.has_routes() {
-            return routes;
-        }
         let access = self.clone();
         routes.route_layer(from_fn(move |request: Request, next: Next| {
             let allowed = access.require(right, request.headers());

@@ -7,6 +7,8 @@ mod events;
 mod health;
 mod jobs;
 mod openapi;
+mod operator;
+mod page;
 mod results;
 mod seats;
 mod server;
@@ -24,7 +26,7 @@ use crate::config::{ConfigError, IdentityFiles};
 use crate::run::Context;
 use crate::tls;
 use access::{Access, Right};
-use error::ApiError;
+pub(crate) use error::ApiError;
 
 /// Reads the tokens and certificates, binds `api.listen`, and serves it in the background.
 pub async fn start(ctx: &Context) -> anyhow::Result<()> {
@@ -46,10 +48,17 @@ fn router(ctx: Context, access: Arc<Access>) -> Router {
     // Their credentials depend on the source or the station, so they ask `Access` themselves.
     let self_guarded =
         Router::new().route("/webhooks/in/{source}", post(events::take)).route("/api/job-results", post(results::take));
-    let reading =
-        Router::new().route("/api/jobs/{txn_id}", get(jobs::look_up)).route("/openapi.json", get(openapi::document));
+    let reading = Router::new()
+        .route("/api/jobs/{txn_id}", get(jobs::look_up))
+        .route("/openapi.json", get(openapi::document))
+        .route("/api/status", get(operator::status))
+        .route("/api/trace", get(operator::trace))
+        .route("/metrics", get(operator::metrics))
+        .route("/", get(page::html))
+        .route("/page.css", get(page::style))
+        .route("/page.js", get(page::script));
     let ordering = Router::new().route("/api/job-orders", post(jobs::order));
-    let acting = Router::new();
+    let acting = Router::new().route("/api/actions", post(operator::act));
 
     open.merge(self_guarded)
         .merge(access.guard(Right::Read, reading))

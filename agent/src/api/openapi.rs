@@ -4,12 +4,15 @@ use axum::Json;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{OpenApi, openapi};
 
-use super::{error, events, health, jobs, results};
+use super::{error, events, health, jobs, operator, results};
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "cell-agent"),
-    paths(jobs::order, jobs::look_up, events::take, results::take, health::alive, health::ready, document),
+    paths(
+        jobs::order, jobs::look_up, events::take, results::take, operator::status, operator::trace, operator::act,
+        operator::metrics, health::alive, health::ready, document,
+    ),
     components(schemas(error::ErrorBody)),
     security(("token" = []))
 )]

@@ -3,13 +3,22 @@
 mod check;
 #[cfg(feature = "sim")]
 mod demo;
+mod export;
 #[cfg(feature = "sim")]
 mod fat;
+mod job;
 mod manuals;
+mod operator;
 mod plc_code;
+mod range;
+mod resend;
 #[cfg(feature = "sim")]
 mod sim;
+mod station;
+mod status;
 mod store;
+mod trace;
+mod write_off;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -39,6 +48,20 @@ enum Command {
     Run,
     /// Check the configuration, and print the register tables
     Check(check::Args),
+    /// Say whether all is well, or what is wrong and what to do
+    Status(status::Args),
+    /// Tell a part's story, from its txn_id or serial number
+    Trace(trace::Args),
+    /// Write results to standard output, as CSV or JSON lines
+    Export(export::Args),
+    /// Send results to the MES again: one, all parked, or those captured or acknowledged in a time range
+    Resend(resend::Args),
+    /// Give up a result that the MES will never take
+    WriteOff(write_off::Args),
+    /// Settle a job that is held or in doubt
+    Job(job::Args),
+    /// Pause or resume a station's jobs
+    Station(station::Args),
     /// Write the man pages and shell completions, for a package
     #[command(hide = true)]
     Manuals(manuals::Args),
@@ -63,6 +86,13 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Run => Config::load(&config).map_err(Into::into).and_then(crate::run::run),
         Command::Check(args) => check::run(args, &config),
+        Command::Status(args) => status::run(args, &config),
+        Command::Trace(args) => trace::run(args, &config),
+        Command::Export(args) => export::run(args, &config),
+        Command::Resend(args) => resend::run(args, &config),
+        Command::WriteOff(args) => write_off::run(args, &config),
+        Command::Job(args) => job::run(args, &config),
+        Command::Station(args) => station::run(args, &config),
         Command::Manuals(args) => manuals::run(args),
         #[cfg(feature = "sim")]
         Command::Demo(args) => demo::run(args),

@@ -4,16 +4,18 @@
 
 mod backup;
 mod client;
+mod routes;
 mod socket;
 
 use std::time::Duration;
 
-use axum::extract::State;
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
-use axum::routing::post;
-use axum::{Json, Router};
+use axum::routing::{get, post};
 
 pub use client::{Client, ControlError};
+pub(crate) use routes::{Requeue, Requeued, WAY};
 
 use crate::run::Context;
 
@@ -42,11 +44,11 @@ pub fn start(ctx: &Context) {
 
 fn router() -> Router<Context> {
     Router::new()
-        .route("/history/flush", post(flush_history))
+        .route("/status", get(routes::status))
+        .route("/history/flush", post(routes::flush_history))
+        .route("/job", post(routes::job))
+        .route("/actions", post(routes::act))
+        .route("/requeue", post(routes::requeue).layer(DefaultBodyLimit::disable()))
         .route(backup::PATH, axum::routing::get(backup::page))
         .fallback(async || (StatusCode::NOT_FOUND, "the running agent is of another version; restart it"))
-}
-
-async fn flush_history(State(ctx): State<Context>) -> Result<Json<()>, (StatusCode, String)> {
-    ctx.store.flush_history().await.map(Json).map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.to_string()))
 }

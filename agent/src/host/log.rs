@@ -57,7 +57,16 @@ where
 }
 
 /// Escapes control characters, so that outside text can neither forge a line nor steer a terminal.
-pub(super) struct OneLine<W>(pub W);
+pub(crate) struct OneLine<W>(pub W);
+
+impl OneLine<String> {
+    pub fn of(text: &str) -> String {
+        let mut line = Self(String::with_capacity(text.len()));
+        // Writing to a string cannot fail.
+        let _ = line.write_str(text);
+        line.0
+    }
+}
 
 impl<W: Write> Write for OneLine<W> {
     fn write_str(&mut self, text: &str) -> fmt::Result {

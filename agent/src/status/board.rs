@@ -8,8 +8,10 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use serde::{Deserialize, Serialize};
 
+use super::trend::Trend;
 use super::{Alarm, AlarmKind};
 use crate::domain::Time;
+use crate::store::Summary;
 
 const REMINDER: Duration = Duration::from_secs(15 * 60);
 /// An alarm about a moment has no end of its own, so it stands for one shift.
@@ -60,6 +62,7 @@ struct Posts {
     alarms: BTreeMap<(AlarmKind, String), Standing>,
     links: BTreeMap<Peer, LinkState>,
     pulses: Vec<(String, Pulse)>,
+    trend: Trend,
 }
 
 #[derive(Clone)]
@@ -104,6 +107,13 @@ impl Board {
         if let Some(Standing { alarm, .. }) = ended {
             tracing::info!(alarm = %kind, station = station_of(&alarm), "alarm over: {kind}, raised at {}", alarm.since);
         }
+    }
+
+    /// Ends a station's alarms from `raise_once`, when a person has seen to them.
+    pub fn clear_one_offs(&self, station: &str) {
+        let is_one_off = |standing: &&Standing| standing.lapses.is_some() && standing.alarm.subject == station;
+        let kinds: Vec<_> = lock(&self.posts).alarms.values().filter(is_one_off).map(|it| it.alarm.kind).collect();
+        kinds.into_iter().for_each(|kind| self.clear(kind, station));
     }
 
     /// Raises with a message, and clears with none.
@@ -171,6 +181,15 @@ impl Board {
         let down =
             |(kind, queue): &(AlarmKind, String)| *kind == AlarmKind::MesDown && (queue.is_empty() || queue == station);
         !lock(&self.posts).alarms.keys().any(down)
+    }
+
+    pub(super) fn note_trend(&self, summary: &Summary) {
+        let backlog = summary.total().backlog();
+        lock(&self.posts).trend.note(Instant::now(), summary.results_stored, backlog);
+    }
+
+    pub(super) fn trend(&self) -> Trend {
+        lock(&self.posts).trend.clone()
     }
 
     pub fn pulse(&self, task: impl Into<String>) -> Pulse {

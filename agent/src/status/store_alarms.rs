@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::{AlarmKind, Board};
 use crate::store::{Health, Store, Summary};
 
-/// Keeps the store's alarms, and the board's reminders, up to date for as long as the agent runs.
+/// Keeps the store's alarms, the trend and the board's reminders up to date for as long as the agent runs.
 pub async fn follow_store(store: Store, board: Board) {
     let mut watch = store.watch();
     loop {
@@ -20,7 +20,8 @@ pub async fn follow_store(store: Store, board: Board) {
     }
 }
 
-fn post(summary: &Summary, board: &Board) {
+pub(super) fn post(summary: &Summary, board: &Board) {
+    board.note_trend(summary);
     let reason = summary.not_ready();
     let when = |holds: bool| reason.clone().filter(|_| holds);
     let full = when(summary.health == Health::Ready);

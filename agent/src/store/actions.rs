@@ -17,6 +17,8 @@ pub struct Attention {
     pub parked: Vec<Job>,
     /// When the first of the unacknowledged results was captured.
     pub oldest_result: Option<Time>,
+    /// The latest results since the store was opened, newest first.
+    pub recent: Vec<Job>,
 }
 
 impl Store {
@@ -31,6 +33,7 @@ impl Store {
                 held: jobs(Shelf::Held, limit)?,
                 in_doubt: jobs(Shelf::InDoubt, limit)?,
                 parked: jobs(Shelf::Parked, limit)?,
+                recent: state.scribe.recent(),
             })
         })
     }

@@ -14,7 +14,7 @@ pub enum Health {
 }
 
 /// A station's open work. Each job is counted in one field.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
 pub struct Counts {
     pub waiting: u64,
     pub held: u64,

@@ -1,5 +1,6 @@
 //! The thread that logs each step and writes it to history, away from the path of an ack.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -9,7 +10,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use super::{Appender, Segment};
-use crate::domain::{Entry, Step};
+use crate::domain::{Entry, Job, Step};
 use crate::store::files::failing;
 use crate::store::{Result, StoreError};
 
@@ -17,6 +18,7 @@ const SYNC_AFTER: Duration = Duration::from_secs(3);
 const AGE_CHECK: Duration = Duration::from_secs(3600);
 /// Commits that may wait here. Past that the writer waits too, and memory stays bounded.
 const BACKLOG: usize = 4096;
+const RECENT_RESULTS: usize = 8;
 
 enum Message {
     Committed { entries: Vec<Entry>, durable: bool },
@@ -29,6 +31,20 @@ struct Shared {
     synced: AtomicU64,
     expired: Mutex<Vec<Segment>>,
     fault: OnceLock<StoreError>,
+    recent: Mutex<VecDeque<Job>>,
+}
+
+impl Shared {
+    fn keep_recent(&self, entry: &Entry) {
+        let Some(job) = entry.job.as_ref().filter(|job| job.result.is_some()) else { return };
+        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        if entry.step == Step::ResultQueued {
+            recent.truncate(RECENT_RESULTS - 1);
+            recent.push_front(job.clone());
+        } else if let Some(known) = recent.iter_mut().find(|known| known.txn_id == job.txn_id) {
+            known.clone_from(job);
+        }
+    }
 }
 
 pub struct Scribe {
@@ -66,6 +82,11 @@ impl Scribe {
     /// Lines below this would survive a power cut.
     pub fn synced(&self) -> u64 {
         self.shared.synced.load(Ordering::Acquire)
+    }
+
+    /// The latest results as their latest steps left them, newest first.
+    pub fn recent(&self) -> Vec<Job> {
+        self.shared.recent.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
     pub fn take_expired(&self) -> Vec<Segment> {
@@ -117,6 +138,7 @@ fn write(mut appender: Appender, inbox: &Receiver<Message>, shared: &Shared) -> 
         match message {
             Ok(Message::Committed { entries, durable }) => {
                 entries.iter().for_each(log);
+                entries.iter().for_each(|entry| shared.keep_recent(entry));
                 waiting.extend(entries);
                 if durable {
                     for entry in waiting.drain(..) {

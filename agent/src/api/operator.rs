@@ -1,0 +1,86 @@
+//! What people and monitors read, and the operator's actions.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Query, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::IntoResponse;
+use indicatif::ProgressBar;
+use serde::Deserialize;
+use tokio::sync::Mutex;
+
+use super::body;
+use super::error::{ApiError, ErrorBody, Refusals};
+use crate::operator::records::Records;
+use crate::operator::trace::{self, Trace};
+use crate::operator::{Done, Request};
+use crate::run::Context;
+use crate::status::{self, Report};
+
+/// A search reads all of history, so one at a time bounds what searches take of the box.
+static SEARCH: Mutex<()> = Mutex::const_new(());
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Search {
+    /// A whole txn_id or serial number.
+    q: String,
+}
+
+/// How the cell is doing
+#[utoipa::path(get, path = "/api/status", responses((status = 200, description = "The report", body = Report)))]
+pub(super) async fn status(State(ctx): State<Context>) -> Json<Report> {
+    Json(Report::gather(&ctx).await)
+}
+
+/// Figures for Prometheus
+#[utoipa::path(get, path = "/metrics", responses((status = 200, description = "Text format 0.0.4", body = String)))]
+pub(super) async fn metrics(State(ctx): State<Context>) -> Result<impl IntoResponse, ApiError> {
+    let text = status::metrics(&ctx).await.map_err(internal)?;
+    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
+}
+
+/// A part's story
+#[utoipa::path(get, path = "/api/trace", params(Search), responses(
+    (status = 200, description = "The jobs that match, if any", body = Trace),
+    (status = 422, description = "q is missing", body = ErrorBody),
+))]
+pub(super) async fn trace(
+    State(ctx): State<Context>,
+    search: Result<Query<Search>, QueryRejection>,
+) -> Result<Json<Trace>, ApiError> {
+    let Query(Search { q }) = search.map_err(|_| ApiError::invalid("give a serial number or a txn_id as ?q="))?;
+    let turn = SEARCH.lock().await;
+    // History is still worth reading when the store is damaged.
+    let _ = ctx.store.flush_history().await;
+    let config = ctx.config.clone();
+    let search = tokio::task::spawn_blocking(move || {
+        let _held_even_if_the_client_leaves = turn;
+        trace::search(&mut Records::new(&config.data_dir, ProgressBar::hidden()), &q)
+    });
+    let mut matches = search.await.map_err(internal)??;
+    for job in matches.jobs_mut().filter(|job| !job.is_finished()) {
+        if let Ok(Some(current)) = ctx.store.job(&job.txn_id).await {
+            *job = current;
+        }
+    }
+    Ok(Json(matches.into()))
+}
+
+/// Resend, write off, settle, pause or resume, with the operator token
+#[utoipa::path(post, path = "/api/actions", request_body = Request, responses(
+    (status = 200, description = "The action is on the disk", body = Done),
+    (status = 403, description = "api.operator_token_file is not set", body = ErrorBody),
+    (status = 404, description = "No job has this id", body = ErrorBody),
+    (status = 409, description = "The job's state does not allow it", body = ErrorBody),
+    Refusals,
+))]
+pub(super) async fn act(State(ctx): State<Context>, headers: HeaderMap, bytes: Bytes) -> Result<Json<Done>, ApiError> {
+    Ok(Json(body::parse::<Request>(&headers, &bytes)?.perform(&ctx, "operator token").await?))
+}
+
+fn internal(error: impl ToString) -> ApiError {
+    ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", error)
+}

@@ -1,0 +1,164 @@
+//! What the operator's commands share: output, exit codes, and the way to a running agent and to its history.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use nix::unistd::{Uid, User};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::config::{Config, ConfigError};
+use crate::control::{Client, ControlError};
+use crate::host::log::OneLine;
+use crate::operator::records::Records;
+use crate::operator::{Action, Done, Request};
+use crate::store::{StoreError, history};
+
+/// History can be read without the agent, so one that hangs is not waited for long.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(10);
+
+/// `docs/operating.md` lists them. 2 is for bad usage, and 78 for a bad configuration.
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Fine = 0,
+    Failed = 1,
+    NoAgent = 3,
+    NotFound = 4,
+    Refused = 5,
+    Warning = 6,
+    Fault = 7,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Output {
+    /// Print JSON, for scripts
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Decision {
+    /// Why; it goes into history
+    #[arg(long, value_name = "TEXT")]
+    pub reason: String,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+impl Output {
+    /// Prints `value`, or else the lines that describe it.
+    pub fn print(self, value: &impl Serialize, lines: impl FnOnce() -> Vec<String>) -> Result<()> {
+        let mut out = io::stdout().lock();
+        let written = match self.json {
+            true => write_json(&mut out, value),
+            false => lines().iter().try_for_each(|line| writeln!(out, "{}", OneLine::of(line.trim_end()))),
+        };
+        Ok(despite_closed_pipe(written)?)
+    }
+
+    /// Turns how a command ended into its exit code, and tells of an error.
+    pub fn conclude(self, outcome: Result<Exit>) -> Result<ExitCode> {
+        let error = match outcome {
+            Ok(exit) => return Ok(ExitCode::from(exit as u8)),
+            Err(error) => error,
+        };
+        let (code, exit) = match (error.downcast_ref(), error.downcast_ref()) {
+            _ if error.is::<ConfigError>() => ("bad_configuration", Exit::Failed),
+            (Some(ControlError::NotRunning(_)), _) => ("not_running", Exit::NoAgent),
+            (Some(ControlError::Silent(_)), _) => ("no_answer", Exit::NoAgent),
+            (Some(ControlError::Refused { code, .. }), _) => match code.as_str() {
+                "not_found" => ("not_found", Exit::NotFound),
+                code => (code, Exit::Refused),
+            },
+            (_, Some(StoreError::Invalid(_))) => ("invalid_value", Exit::Refused),
+            _ => ("failed", Exit::Failed),
+        };
+        let message = format!("{error:#}");
+        self.print(&json!({ "error": { "code": code, "message": message } }), Vec::new)?;
+        if error.is::<ConfigError>() {
+            return Err(error);
+        }
+        tell(&format!("error: {message}"));
+        Ok(ExitCode::from(exit as u8))
+    }
+}
+
+impl Decision {
+    /// Has the running agent perform the action, and prints what came of it.
+    pub fn carry_out(&self, config_path: &Path, action: Action) -> Result<ExitCode> {
+        let perform = || self.report(&self.send(&Client::new(&Config::load(config_path)?.data_dir), action)?);
+        self.output.conclude(perform())
+    }
+
+    pub fn send(&self, agent: &Client, action: Action) -> Result<Done, ControlError> {
+        agent.post("/actions", &Request { action, reason: self.reason.clone(), by: user_name() })
+    }
+
+    pub fn report(&self, done: &Done) -> Result<Exit> {
+        self.output.print(done, || vec![done.message.clone()])?;
+        Ok(Exit::Fine)
+    }
+}
+
+pub fn user_name() -> Option<String> {
+    let own = || User::from_uid(Uid::current()).ok().flatten().map(|user| user.name);
+    std::env::var("SUDO_USER").ok().or_else(own)
+}
+
+/// One line. JSON leaves the control characters from 0x7F up as they are, and a terminal obeys some.
+pub fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    let json = serde_json::to_string(value)?;
+    let mut plain_from = 0;
+    for (at, control) in json.char_indices().filter(|(_, character)| character.is_control()) {
+        write!(out, "{}\\u{:04x}", &json[plain_from..at], u32::from(control))?;
+        plain_from = at + control.len_utf8();
+    }
+    writeln!(out, "{}", &json[plain_from..])
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+pub fn despite_closed_pipe(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+/// To standard error, which may be closed too.
+pub fn tell(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", OneLine::of(line));
+}
+
+/// History, with every step that a running agent has taken so far. `progress` shows only on a terminal.
+pub fn open_history(config: &Config, progress: ProgressBar) -> Result<Records<'_>> {
+    let agent = Client::new(&config.data_dir).with_patience(FLUSH_PATIENCE);
+    match agent.post("/history/flush", &()) {
+        Ok(()) | Err(ControlError::NotRunning(_)) => {}
+        Err(error) => tell(&format!("warning: the latest steps may be missing: {error}")),
+    }
+    let folder = history::dir(&config.data_dir);
+    if let Err(error) = folder.read_dir() {
+        anyhow::bail!("cannot read {}: {error}; check data_dir and --config, or run this with sudo", folder.display());
+    }
+    Ok(Records::new(&config.data_dir, progress))
+}
+
+pub fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("reading history {wide_bar} {percent:>3} %, {eta} left {msg}");
+    ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}
+
+/// For a command that prints as it goes, where a bar would be drawn into its rows.
+pub fn progress_bar_beside_output() -> ProgressBar {
+    if io::stdout().is_terminal() { ProgressBar::hidden() } else { progress_bar() }
+}
+
+/// Tells of lines that had to be skipped.
+pub fn exit_for_damage(damaged_lines: u64) -> Exit {
+    if damaged_lines == 0 {
+        return Exit::Fine;
+    }
+    tell(&format!("warning: {}", history::damage_message(damaged_lines)));
+    Exit::Warning
+}

@@ -1,0 +1,151 @@
+//! `cell-agent resend`: one result, all parked ones, or those of a time range.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+
+use super::operator::{self, Decision, Exit};
+use super::range::Range;
+use crate::config::Config;
+use crate::control::{Client, ControlError, Requeue, Requeued};
+use crate::domain::{Job, Step, TxnId};
+use crate::operator::{Action, Done, person, trace};
+
+/// Results that share one commit. The store's writer does nothing else meanwhile.
+const BATCH: usize = 32;
+const WAIT_FOR_ROOM: Duration = Duration::from_millis(200);
+const PATIENCE_FOR_ALL_PARKED: Duration = Duration::from_secs(60 * 60);
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").required(true).args(["txn_id", "parked", "from"]))]
+pub struct Args {
+    /// One result, whether parked, waiting, closed or written off
+    #[arg(conflicts_with_all = ["to", "station"])]
+    txn_id: Option<TxnId>,
+    /// Under a new id, for a result whose id the MES already held for another cycle
+    #[arg(long, conflicts_with_all = ["parked", "from"])]
+    new_id: bool,
+    /// All parked results
+    #[arg(long, conflicts_with = "to")]
+    parked: bool,
+    #[command(flatten)]
+    range: Range,
+    #[command(flatten)]
+    decision: Decision,
+}
+
+pub fn run(args: Args, config_path: &Path) -> Result<ExitCode> {
+    args.decision.output.conclude(resend(&args, config_path))
+}
+
+fn resend(args: &Args, config_path: &Path) -> Result<Exit> {
+    let config = Config::load(config_path)?;
+    let agent = Client::new(&config.data_dir);
+    match &args.txn_id {
+        Some(txn_id) => one(args, &config, &agent, txn_id),
+        None if args.parked => {
+            let spinner = ProgressBar::new_spinner().with_message("queueing the parked results");
+            spinner.enable_steady_tick(Duration::from_millis(200));
+            let action = Action::ResendParked { station: args.range.station.clone() };
+            let done = args.decision.send(&agent.with_patience(PATIENCE_FOR_ALL_PARKED), action);
+            spinner.finish_and_clear();
+            args.decision.report(&done?)
+        }
+        None => range(args, &config, &agent),
+    }
+}
+
+fn one(args: &Args, config: &Config, agent: &Client, txn_id: &TxnId) -> Result<Exit> {
+    let refusal = match args.decision.send(agent, Action::Resend { txn_id: txn_id.clone(), new_id: args.new_id }) {
+        Err(refusal) if !args.new_id && may_be_closed(&refusal) => refusal,
+        outcome => return args.decision.report(&outcome?),
+    };
+    let mut matches = trace::search(&mut operator::open_history(config, operator::progress_bar())?, txn_id.as_str())?;
+    let closed = matches.jobs_mut().find(|job| job.txn_id == *txn_id && job.result.is_some()).ok_or(refusal)?;
+    let mut sender = Sender::new(agent, &args.decision, ProgressBar::hidden())?;
+    sender.add(closed.clone())?;
+    sender.flush()?;
+    args.decision.report(&Done::one(format!("{txn_id} is queued for the MES again")))
+}
+
+fn may_be_closed(error: &ControlError) -> bool {
+    matches!(error, ControlError::Refused { code, .. } if code == "conflict" || code == "not_found")
+}
+
+/// An MES that went back to a backup lacks what it acknowledged since, even if that was captured earlier.
+fn range(args: &Args, config: &Config, agent: &Client) -> Result<Exit> {
+    let (range, progress) = (&args.range, operator::progress_bar());
+    range.check()?;
+    let mut sender = Sender::new(agent, &args.decision, progress.clone())?;
+    let mut records = operator::open_history(config, progress)?;
+    // Each resend closes a result once more, this one too while it is still reading.
+    let mut seen = HashSet::new();
+    let is_new = |seen: &mut HashSet<u64>, job: &Job| {
+        let identity = (&job.txn_id, job.result.as_ref().map(|result| (&result.stream, result.stream_seq)));
+        seen.insert(std::hash::BuildHasher::hash_one(seen.hasher(), identity))
+    };
+    records.each_job(Step::Closed, |job| {
+        let acked_in_range = job.delivery.closed.as_ref().is_some_and(|closure| range.has_time(closure.at));
+        let wanted = range.has_capture(&job) || (acked_in_range && range.has_station(&job.station));
+        if wanted && is_new(&mut seen, &job) { sender.add(job) } else { Ok(()) }
+    })??;
+    sender.flush()?;
+    let damaged_lines = records.damaged;
+    drop(records);
+    let Done { changed, skipped, .. } = sender.done;
+    let message = format!("{changed} closed result(s) queued for the MES again; {skipped} were queued already");
+    args.decision.report(&Done { message, ..sender.done })?;
+    let exit = operator::exit_for_damage(damaged_lines);
+    Ok(if seen.is_empty() { Exit::NotFound } else { exit })
+}
+
+/// Hands closed results to the agent, as fast as it has room for them.
+struct Sender<'a> {
+    agent: &'a Client,
+    batch: Requeue,
+    progress: ProgressBar,
+    has_waited: bool,
+    done: Done,
+}
+
+impl<'a> Sender<'a> {
+    /// Fails now, and not after a long search, if the reason is bad or no agent runs.
+    fn new(agent: &'a Client, decision: &Decision, progress: ProgressBar) -> Result<Self> {
+        let person = person(operator::user_name().as_deref(), crate::control::WAY, &decision.reason)?;
+        let batch = Requeue { jobs: Vec::new(), person };
+        agent.post::<Vec<Requeued>>("/requeue", &batch)?;
+        Ok(Self { agent, batch, progress, has_waited: false, done: Done::default() })
+    }
+
+    fn add(&mut self, job: Job) -> Result<(), ControlError> {
+        self.batch.jobs.push(job);
+        if self.batch.jobs.len() < BATCH { Ok(()) } else { self.flush() }
+    }
+
+    fn flush(&mut self) -> Result<(), ControlError> {
+        while !self.batch.jobs.is_empty() {
+            let outcomes: Vec<Requeued> = self.agent.post("/requeue", &self.batch)?;
+            for (job, outcome) in std::mem::take(&mut self.batch.jobs).into_iter().zip(outcomes) {
+                match outcome {
+                    Requeued::Queued => self.done.changed += 1,
+                    Requeued::AlreadyOpen => self.done.skipped += 1,
+                    Requeued::NoRoom => self.batch.jobs.push(job),
+                }
+            }
+            self.progress.set_message(format!("({} queued)", self.done.changed));
+            if !self.batch.jobs.is_empty() {
+                if !std::mem::replace(&mut self.has_waited, true) {
+                    let why =
+                        "the store is nearly full, so this goes on as the MES takes results; it is safe to interrupt";
+                    self.progress.suspend(|| operator::tell(why));
+                }
+                std::thread::sleep(WAIT_FOR_ROOM);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! `cell-agent trace`: a part's story.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::operator::{self, Exit, Output};
+use crate::config::Config;
+use crate::control::Client;
+use crate::operator::trace::{self, Story, Trace};
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+#[command(after_help = "Works with the agent stopped. Exits 4 if nothing is found, and 6 if history is damaged.")]
+pub struct Args {
+    /// A txn_id or a serial number, whole
+    #[arg(value_name = "ID_OR_SERIAL")]
+    name: String,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(args: Args, config_path: &Path) -> Result<ExitCode> {
+    args.output.conclude(show(&args, config_path))
+}
+
+fn show(args: &Args, config_path: &Path) -> Result<Exit> {
+    let config = Config::load(config_path)?;
+    let mut matches = trace::search(&mut operator::open_history(&config, operator::progress_bar())?, &args.name)?;
+    let agent = Client::new(&config.data_dir).with_patience(PATIENCE);
+    for job in matches.jobs_mut().filter(|job| !job.is_finished()) {
+        match agent.post("/job", &job.txn_id) {
+            Ok(Some(current)) => *job = current,
+            Ok(None) => {}
+            Err(_) => break,
+        }
+    }
+    let trace = Trace::from(matches);
+    args.output.print(&trace, || trace.jobs.iter().map(describe).collect::<Vec<_>>().join(&String::new()))?;
+    if trace.truncated {
+        operator::tell("older matches are left out; `cell-agent export` has them all");
+    }
+    let exit = operator::exit_for_damage(trace.damaged_lines);
+    if trace.jobs.is_empty() {
+        operator::tell(&format!(
+            "history has no txn_id or serial number {:?}; give it whole, in its own case",
+            args.name
+        ));
+        return Ok(Exit::NotFound);
+    }
+    Ok(exit)
+}
+
+fn describe(story: &Story) -> Vec<String> {
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let row = |name: &str, value: &str| format!("  {name:<15} {value}");
+    let mut lines = vec![format!("{}  {} {}", story.txn_id, story.status, story.flags.join(" "))];
+    lines.extend([row("serial_no", &story.serial_no), row("station", &story.station)]);
+    let params = story.params.iter().map(|params| params.as_str());
+    lines.extend(params.filter(|params| *params != "{}").map(|params| row("params", params)));
+    for name in ["result", "cycle_time_ms", "related_txn_id", "manual", "unstable", "raw"] {
+        lines.extend(story.result.get(name).filter(|it| !it.is_null()).map(|value| row(name, &plain(value))));
+    }
+    let values = story.result["values"].as_object().into_iter().flatten();
+    lines.extend(values.map(|(name, value)| row(name, &plain(value))));
+    let attempts = story.attempts;
+    lines.extend(story.mes_answer.iter().map(|answer| row("MES answer", &format!("{answer} (attempt {attempts})"))));
+    lines.extend(story.mes_record_id.iter().map(|id| row("mes_record_id", id)));
+    for moment in &story.timeline {
+        let decision = moment.by.as_ref().zip(moment.reason.as_ref()).map(|(by, reason)| format!("by {by}: {reason}"));
+        let remarks: Vec<_> = moment.note.clone().into_iter().chain(decision).collect();
+        lines.push(format!("  {}  {:<15} {}", moment.at, moment.step.to_string(), remarks.join("; ")));
+    }
+    lines
+}

@@ -1,0 +1,62 @@
+//! What the operator's commands ask of the agent. Only this version's own command line calls these.
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+
+use crate::api::ApiError;
+use crate::domain::{Job, Person, TxnId};
+use crate::operator::{Done, Request};
+use crate::run::Context;
+use crate::status::Report;
+use crate::store::StoreError;
+
+/// How history says that an action came through the socket.
+pub(crate) const WAY: &str = "command line";
+
+/// Closed results, as the command has read them from history.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Requeue {
+    pub jobs: Vec<Job>,
+    pub person: Person,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Requeued {
+    Queued,
+    AlreadyOpen,
+    NoRoom,
+}
+
+type Answer<T> = Result<Json<T>, ApiError>;
+
+pub(super) async fn status(State(ctx): State<Context>) -> Json<Report> {
+    Json(Report::gather(&ctx).await)
+}
+
+pub(super) async fn flush_history(State(ctx): State<Context>) -> Answer<()> {
+    Ok(Json(ctx.store.flush_history().await?))
+}
+
+pub(super) async fn job(State(ctx): State<Context>, Json(txn_id): Json<TxnId>) -> Answer<Option<Job>> {
+    Ok(Json(ctx.store.job(&txn_id).await?))
+}
+
+pub(super) async fn act(State(ctx): State<Context>, Json(request): Json<Request>) -> Answer<Done> {
+    Ok(Json(request.perform(&ctx, WAY).await?))
+}
+
+pub(super) async fn requeue(State(ctx): State<Context>, Json(batch): Json<Requeue>) -> Answer<Vec<Requeued>> {
+    let resend = |job| ctx.store.resend_closed(job, batch.person.clone());
+    let resends: Vec<_> = batch.jobs.into_iter().map(resend).collect();
+    let mut outcomes = Vec::new();
+    for resend in resends {
+        outcomes.push(match resend.await {
+            Ok(true) => Requeued::Queued,
+            Ok(false) => Requeued::AlreadyOpen,
+            Err(StoreError::Full(_)) => Requeued::NoRoom,
+            Err(error) => return Err(error.into()),
+        });
+    }
+    Ok(Json(outcomes))
+}

@@ -1,0 +1,70 @@
+//! Reading history for a person: with progress, and with a count of what could not be read.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use indicatif::ProgressBar;
+use memchr::memmem::Finder;
+
+use crate::domain::{Entry, Job, Step};
+use crate::store::Result;
+use crate::store::history::{self, Found};
+
+pub struct Records<'a> {
+    data_dir: &'a Path,
+    progress: ProgressBar,
+    /// Lines that the latest pass had to skip.
+    pub damaged: u64,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(data_dir: &'a Path, progress: ProgressBar) -> Self {
+        Self { data_dir, progress, damaged: 0 }
+    }
+
+    /// One pass, oldest first. Parsing is most of the cost, so `wanted` chooses the lines by their bytes.
+    pub(super) fn pass<S>(
+        &mut self,
+        state: &mut S,
+        wanted: impl Fn(&S, &[u8]) -> bool,
+        mut take: impl FnMut(&mut S, Entry) -> ControlFlow<()>,
+    ) -> Result<()> {
+        self.damaged = 0;
+        history::scan(self.data_dir, |found| {
+            match found {
+                Found::Line(line) if wanted(state, line.json) => match line.entry() {
+                    Some(entry) => return take(state, entry),
+                    None => self.damaged += 1,
+                },
+                Found::Line(_) => {}
+                Found::Damaged { .. } => self.damaged += 1,
+                Found::Progress { done_bytes, total_bytes } => {
+                    self.progress.set_length(total_bytes);
+                    self.progress.set_position(done_bytes);
+                }
+            }
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// Shows each job as it stood after this step, until `take` fails.
+    pub fn each_job<E>(&mut self, step: Step, mut take: impl FnMut(Job) -> Result<(), E>) -> Result<Result<(), E>> {
+        let mark = format!(r#""step":"{step}""#);
+        let (mark, mut outcome) = (Finder::new(&mark), Ok(()));
+        self.pass(
+            &mut outcome,
+            |_, json| mark.find(json).is_some(),
+            |outcome, entry| {
+                *outcome = entry.job.filter(|_| entry.step == step).map_or(Ok(()), &mut take);
+                if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            },
+        )?;
+        Ok(outcome)
+    }
+}
+
+impl Drop for Records<'_> {
+    fn drop(&mut self) {
+        self.progress.finish_and_clear();
+    }
+}

@@ -1,0 +1,182 @@
+//! A part's story, found in history by its serial number or `txn_id`.
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
+use memchr::memmem::Finder;
+use serde::Serialize;
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::records::Records;
+use crate::domain::{Entry, Job, JsonObject, Status, Step, Time, TxnId};
+use crate::relay::Body;
+use crate::store::{Result, StoreError};
+
+/// A machine with a stuck scanner may report one serial number for ever.
+const MAX_JOBS: usize = 100;
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Trace {
+    /// Oldest first. A part that was reworked, or met several stations, has several.
+    pub jobs: Vec<Story>,
+    /// Whether there are older matches than the 100 that are shown.
+    pub truncated: bool,
+    /// Lines of history that could not be read, and so were not searched.
+    pub damaged_lines: u64,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Story {
+    #[schema(value_type = String)]
+    pub txn_id: TxnId,
+    pub serial_no: String,
+    pub station: String,
+    pub status: Status,
+    /// Those that hold of `cancelled`, `held`, `in_doubt`, `parked` and `written_off`.
+    #[schema(value_type = Vec<String>)]
+    pub flags: Vec<&'static str>,
+    #[schema(value_type = Option<Object>)]
+    pub params: Option<JsonObject>,
+    /// The standard body for the MES.
+    #[schema(value_type = Option<Object>)]
+    pub result: Value,
+    pub attempts: u32,
+    /// What came of the latest attempt to deliver it.
+    pub mes_answer: Option<String>,
+    pub mes_record_id: Option<String>,
+    pub timeline: Vec<Moment>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Moment {
+    #[schema(value_type = String)]
+    pub at: Time,
+    #[schema(value_type = String, example = "result_queued")]
+    pub step: Step,
+    pub status: Status,
+    pub note: Option<String>,
+    pub by: Option<String>,
+    pub reason: Option<String>,
+}
+
+/// What history holds for a search.
+#[derive(Default)]
+pub struct Matches {
+    threads: VecDeque<Thread>,
+    truncated: bool,
+    damaged_lines: u64,
+}
+
+struct Thread {
+    /// As its latest line left it.
+    job: Job,
+    timeline: Vec<Moment>,
+    own_lines: Name,
+}
+
+/// Finds one text as the whole value of `txn_id`, `related_txn_id` or `serial_no`, without parsing the line.
+struct Name(Finder<'static>);
+
+impl Name {
+    fn new(text: &str) -> Self {
+        Self(Finder::new(&json!(text).to_string()).into_owned())
+    }
+
+    fn is_in(&self, line: &[u8]) -> bool {
+        let is_named = |before: &[u8]| before.ends_with(br#"txn_id":"#) || before.ends_with(br#"serial_no":"#);
+        self.0.find_iter(line).any(|at| is_named(&line[..at]))
+    }
+}
+
+pub fn search(records: &mut Records<'_>, text: &str) -> Result<Matches> {
+    if text.is_empty() {
+        return Err(StoreError::Invalid("give a serial number or a txn_id".into()));
+    }
+    let (name, mut matches) = (Name::new(text), Matches::default());
+    let is_match = |job: &Job| {
+        let related = job.result.as_ref().and_then(|result| result.related_txn_id.as_deref());
+        job.txn_id.as_str() == text || job.serial_no == text || related == Some(text)
+    };
+    // An update or the machine may change a job's serial number, so a job that was found is followed by its id.
+    let may_stray = |thread: &&Thread| !thread.job.is_finished() || !is_match(&thread.job);
+    records.pass(
+        &mut matches,
+        |matches, line| name.is_in(line) || matches.threads.iter().filter(may_stray).any(|it| it.own_lines.is_in(line)),
+        |matches, entry| matches.add(entry, is_match),
+    )?;
+    if matches.threads.iter().any(Thread::began_unseen) {
+        matches.threads.iter_mut().for_each(|thread| thread.timeline.clear());
+        records.pass(
+            &mut matches,
+            |matches, line| matches.threads.iter().any(|thread| thread.own_lines.is_in(line)),
+            |matches, entry| matches.add(entry, |_| false),
+        )?;
+    }
+    Ok(Matches { damaged_lines: records.damaged, ..matches })
+}
+
+impl Thread {
+    /// Whether its first lines bear another serial number, and so were passed over.
+    fn began_unseen(&self) -> bool {
+        self.job.order.is_some() && self.timeline.first().is_some_and(|first| first.step != Step::Received)
+    }
+}
+
+impl Matches {
+    /// The jobs as history last saw them. A failed attempt leaves no line, so the store knows an open one better.
+    pub fn jobs_mut(&mut self) -> impl Iterator<Item = &mut Job> {
+        self.threads.iter_mut().map(|thread| &mut thread.job)
+    }
+
+    fn add(&mut self, entry: Entry, is_match: impl Fn(&Job) -> bool) -> ControlFlow<()> {
+        let Some(job) = entry.job else { return ControlFlow::Continue(()) };
+        let (by, reason) = entry.person.map(|person| (person.by, person.reason)).unzip();
+        let moment = Moment { at: entry.at, step: entry.step, status: job.status, note: entry.note, by, reason };
+        if let Some(thread) = self.threads.iter_mut().rfind(|thread| thread.job.txn_id == job.txn_id) {
+            thread.timeline.push(moment);
+            thread.job = job;
+        } else if is_match(&job) {
+            if self.threads.len() == MAX_JOBS {
+                self.threads.pop_front();
+                self.truncated = true;
+            }
+            self.threads.push_back(Thread { own_lines: Name::new(job.txn_id.as_str()), job, timeline: vec![moment] });
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+impl From<Matches> for Trace {
+    fn from(Matches { threads, truncated, damaged_lines }: Matches) -> Self {
+        Self { jobs: threads.into_iter().map(Story::from).collect(), truncated, damaged_lines }
+    }
+}
+
+impl From<Thread> for Story {
+    fn from(Thread { job, timeline, .. }: Thread) -> Self {
+        let closure = job.delivery.closed.as_ref();
+        let flags = [
+            ("cancelled", job.is_cancelled()),
+            ("held", job.held().is_some()),
+            ("in_doubt", job.in_doubt().is_some()),
+            ("parked", job.delivery.parked.is_some()),
+            ("written_off", closure.is_some_and(|closure| closure.written_off)),
+        ];
+        let ack = closure.filter(|closure| !closure.written_off);
+        let ack = ack.map(|ack| if ack.duplicate { "acknowledged as a duplicate" } else { "acknowledged" });
+        Self {
+            flags: flags.into_iter().filter_map(|(flag, holds)| holds.then_some(flag)).collect(),
+            result: json!(Body::of(&job)),
+            mes_record_id: job.mes_record_id().map(str::to_owned),
+            mes_answer: ack.map(str::to_owned).or(job.delivery.last_answer),
+            attempts: job.delivery.attempts,
+            params: job.order.map(|order| order.params),
+            txn_id: job.txn_id,
+            serial_no: job.serial_no,
+            station: job.station,
+            status: job.status,
+            timeline,
+        }
+    }
+}

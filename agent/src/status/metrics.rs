@@ -1,0 +1,97 @@
+//! `/metrics`. `docs/operating.md` lists the names.
+
+use std::fmt;
+use std::sync::atomic::AtomicU64;
+
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+
+use super::{Peer, Report};
+use crate::run::Context;
+
+/// The labels' values are names from the configuration, which need no escaping.
+type Labels = Vec<(&'static str, String)>;
+
+struct Metrics {
+    registry: Registry,
+    counters: Vec<&'static str>,
+}
+
+/// In Prometheus's text format 0.0.4, which every collector reads.
+pub async fn metrics(ctx: &Context) -> Result<String, fmt::Error> {
+    let report = Report::gather(ctx).await;
+    let (summary, meters, outbox) = (ctx.store.watch().borrow().clone(), &ctx.board.meters, &report.outbox);
+    let mut out = Metrics { registry: Registry::with_prefix("cell_agent"), counters: Vec::new() };
+    let one = |value: f64| [(Labels::new(), value)];
+
+    out.gauge("build_info", "The running version", [(vec![("version", report.version.clone())], 1.0)]);
+    out.gauge("ready", "1 while new work would be stored", one(outbox.ready.into()));
+    out.gauge("backlog", "Results that the MES has not acknowledged", one(outbox.backlog as f64));
+    let oldest = outbox.oldest_age_seconds.unwrap_or(0);
+    out.gauge("oldest_result_age_seconds", "Age of the oldest of the backlog, or 0", one(oldest as f64));
+    out.gauge("max_pending", "Open jobs and results at which the store is full", one(outbox.max_pending as f64));
+    out.gauge("disk_spare_bytes", "Free space beyond store.min_free", one(summary.spare_bytes as f64));
+    let work = summary.stations.iter().flat_map(|(station, counts)| {
+        let kinds = [
+            ("waiting", counts.waiting),
+            ("held", counts.held),
+            ("at_plc", counts.at_plc),
+            ("in_doubt", counts.in_doubt),
+            ("queued", counts.queued),
+            ("parked", counts.parked),
+        ];
+        kinds.map(|(state, count)| (vec![("station", station.clone()), ("state", state.into())], count as f64))
+    });
+    out.gauge("open_work", "Open jobs and results", work);
+
+    let (mut stations, mut queues) = (Vec::new(), Vec::new());
+    for (peer, state) in ctx.board.links() {
+        match peer {
+            Peer::Station(name) => stations.push((vec![("station", name)], state.up.into())),
+            Peer::Mes(queue) => queues.push((vec![("queue", queue)], state.up.into())),
+        }
+    }
+    out.gauge("link_up", "1 while the station answers", stations);
+    out.gauge("mes_up", "1 while the MES takes the queue's results", queues);
+    let paused = report.stations.iter().map(|it| (vec![("station", it.name.clone())], it.counts.paused.into()));
+    out.gauge("station_paused", "1 while the station is paused", paused);
+    let alarms =
+        report.alarms.into_iter().map(|it| vec![("kind", it.alarm.kind.to_string()), ("subject", it.alarm.subject)]);
+    out.gauge("alarm", "1 for each standing alarm", alarms.map(|labels| (labels, 1.0)));
+
+    out.counter("results_stored", "Results stored", summary.results_stored);
+    out.counter("results_closed", "Results that the MES acknowledged", summary.results_closed);
+    out.counter("mes_attempts", "Attempts to deliver a result", meters.mes_attempts.get());
+    out.counter("mes_failures", "Attempts that did not end in an ack", meters.mes_failures.get());
+    out.counter("sequence_gaps", "Gaps in the sequence numbers of signed events", summary.sequence_gaps);
+    let (ack, commit) = (meters.ack_latency.clone(), meters.commit_latency.clone());
+    out.registry.register("ack_latency_seconds", "From reading a result to having written its ack", ack);
+    out.registry.register("commit_latency_seconds", "Time for a durable commit", commit);
+    out.text()
+}
+
+impl Metrics {
+    fn gauge(&mut self, name: &str, help: &str, rows: impl IntoIterator<Item = (Labels, f64)>) {
+        let family = Family::<Labels, Gauge<f64, AtomicU64>>::default();
+        for (labels, value) in rows {
+            family.get_or_create(&labels).set(value);
+        }
+        self.registry.register(name, help, family);
+    }
+
+    fn counter(&mut self, name: &'static str, help: &str, value: u64) {
+        self.registry.register(name, help, ConstCounter::new(value));
+        self.counters.push(name);
+    }
+
+    /// The library writes OpenMetrics, where a counter's HELP and TYPE lines lack the `_total` of its samples.
+    fn text(self) -> Result<String, fmt::Error> {
+        let mut text = String::new();
+        encode(&mut text, &self.registry)?;
+        let name_in_full = |text: String, name| text.replace(&format!("_{name} "), &format!("_{name}_total "));
+        Ok(self.counters.iter().fold(text, name_in_full).replace("{} ", " "))
+    }
+}

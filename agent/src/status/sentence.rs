@@ -1,0 +1,148 @@
+//! The one sentence: all is well, or what is wrong and what to do.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Alarm, AlarmKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Ok,
+    /// The line runs, but somebody should look.
+    Warning,
+    /// A station waits, or results do not reach the MES.
+    Fault,
+}
+
+/// Where to look first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Area {
+    Plc,
+    Box,
+    Mes,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Headline {
+    pub level: Level,
+    pub area: Option<Area>,
+    /// For people. Its wording may change.
+    pub sentence: String,
+}
+
+impl Headline {
+    pub(super) fn all_is_well() -> Self {
+        Self { level: Level::Ok, area: None, sentence: "All is well.".into() }
+    }
+
+    pub(super) fn opening() -> Self {
+        Self::new(Level::Fault, Area::Box, "The agent is checking its store, so the line waits: give it a minute.")
+    }
+
+    pub(super) fn stuck() -> Self {
+        Self::new(Level::Fault, Area::Box, "The store does not answer, so the line waits: check the box's disk.")
+    }
+
+    pub(super) fn paused(station: &str) -> Self {
+        let sentence =
+            format!("Station {station} is paused and gets no jobs: run `cell-agent station resume {station}`.");
+        Self::new(Level::Warning, Area::Box, sentence)
+    }
+
+    /// Short enough for a glance. The alarm's own message has the particulars.
+    pub(super) fn of(alarm: &Alarm) -> Self {
+        use AlarmKind::*;
+        use Level::{Fault, Warning};
+        let name = &alarm.subject;
+        let check_parts = format!("check its latest parts in the MES, then run `cell-agent station resume {name}`");
+        let (level, area, wrong, mend): (_, _, &str, &str) = match alarm.kind {
+            StoreDamaged => (
+                Fault,
+                Area::Box,
+                "The store is damaged, so the line waits",
+                "stop the agent and run `cell-agent store salvage`",
+            ),
+            StoreFailing => (
+                Fault,
+                Area::Box,
+                "The box's disk gives errors, so the line waits",
+                "see whether it is full, read-only or worn out",
+            ),
+            StoreFull => (
+                Fault,
+                Area::Box,
+                "The store is full, so the line waits",
+                "bring the MES back, or free space on the box's disk",
+            ),
+            LinkDown => (
+                Fault,
+                Area::Plc,
+                &format!("The link to station {name} is down"),
+                "check the machine's power, the cable and the address",
+            ),
+            WrongLayout => (
+                Fault,
+                Area::Plc,
+                &format!("The PLC program of station {name} does not fit the configuration"),
+                "run `cell-agent probe`",
+            ),
+            PlcStopped => (Fault, Area::Plc, &format!("The PLC of station {name} is stopped"), "put it into RUN"),
+            MesDown => (
+                Fault,
+                Area::Mes,
+                "The MES takes no results, so they are kept on the box",
+                "check the network, then call whoever runs the MES",
+            ),
+            InDoubt => (
+                Warning,
+                Area::Plc,
+                &format!("Nobody knows whether a job ran at station {name}"),
+                "find the part, then retry or resolve the job",
+            ),
+            Held => (
+                Warning,
+                Area::Box,
+                &format!("A job for station {name} is held"),
+                "find the part, then retry or resolve the job",
+            ),
+            Parked => (
+                Warning,
+                Area::Mes,
+                &format!("A result of station {name} is parked because the MES did not take it"),
+                "read the MES's answer, mend the cause, then resend it",
+            ),
+            ResultJump => (Warning, Area::Plc, &format!("The result number of station {name} jumped"), &check_parts),
+            RequestDropped => (Warning, Area::Plc, &format!("Station {name} did not wait for an ack"), &check_parts),
+            PossibleDuplicate => {
+                (Warning, Area::Plc, &format!("Station {name} may have reported one cycle twice"), &check_parts)
+            }
+            StoreFilling => (
+                Warning,
+                Area::Box,
+                "The store is over 80 % full, and the line will stop when it is full",
+                "see that the MES takes results and the stations take their jobs",
+            ),
+            HistoryDamaged => {
+                (Warning, Area::Box, "Some lines of history are damaged", "run `cell-agent store verify`")
+            }
+            CertificateExpiring => (
+                Warning,
+                Area::Box,
+                &format!("The certificate in {name} is near or past its end"),
+                "replace it and restart the agent",
+            ),
+            ClockNotSynced => (
+                Warning,
+                Area::Box,
+                "The line can run, but the box's clock is not synchronised",
+                "check its time server",
+            ),
+        };
+        Self::new(level, area, format!("{wrong}: {mend}."))
+    }
+
+    fn new(level: Level, area: Area, sentence: impl Into<String>) -> Self {
+        Self { level, area: Some(area), sentence: sentence.into() }
+    }
+}
