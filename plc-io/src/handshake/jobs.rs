@@ -186,6 +186,10 @@ impl Jobs {
         }
     }
 
+    pub(super) fn is_on_offer(&self, head: &Head) -> bool {
+        self.standing().is_some_and(|index| self.at_plc[index].offer.job_no != head.job_taken)
+    }
+
     fn standing(&self) -> Option<usize> {
         self.at_plc.iter().position(|job| matches!(job.stage, Stage::Offered { .. }))
     }

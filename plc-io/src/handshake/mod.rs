@@ -105,10 +105,10 @@ impl Handshake {
         }
     }
 
-    /// Why nothing is taken from this PLC, if that is so.
+    /// Why the handshake is stuck, if the PLC's program is the cause.
     pub fn fault(&self) -> Option<Fault> {
         match &self.machine {
-            Machine::Standard(machine) => machine.watch.fault(),
+            Machine::Standard(machine) => machine.fault(),
             Machine::Legacy(_) => None,
         }
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    Action, Event, Inputs, Notice, Settings, Station,
+    Action, Event, Fault, Inputs, Notice, Settings, Station,
     jobs::Jobs,
     watch::{Reading, Watch},
 };
@@ -18,6 +18,8 @@ use crate::{
 const HEARTBEAT: Duration = Duration::from_millis(500);
 /// Time for a PLC to adopt one epoch offer before the next replaces it.
 const OFFER_STANDS: Duration = Duration::from_millis(200);
+/// A running PLC answers a write within a few scans.
+const IGNORED_AFTER: Duration = Duration::from_secs(5);
 const ACK_WORDS: usize = plc::PAYLOAD - plc::CRC;
 
 /// The action that is under way, where its outcome matters.
@@ -43,6 +45,14 @@ enum Round {
     Jobs(Head),
 }
 
+/// Something that the agent has written, and that the PLC has yet to act on.
+struct Unanswered {
+    /// The fault that it becomes, with the PLC's `result_no` and `job_taken`.
+    what: (Fault, u32, u16),
+    since: Duration,
+    overdue: bool,
+}
+
 pub(super) struct Standard {
     pub(super) watch: Watch,
     jobs: Jobs,
@@ -54,6 +64,7 @@ pub(super) struct Standard {
     ack_is_stale: bool,
     /// A waiting record that was seen once with the last one's number and other content.
     renumbered: Option<Vec<u16>>,
+    unanswered: Option<Unanswered>,
     last_offer: u64,
     next_offer_at: Duration,
     heartbeat: u16,
@@ -75,6 +86,7 @@ impl Standard {
             awaiting: Awaiting::Nothing,
             ack_is_stale: false,
             renumbered: None,
+            unanswered: None,
             last_offer: settings.seed,
             next_offer_at: Duration::ZERO,
             heartbeat: settings.seed as u16,
@@ -86,6 +98,10 @@ impl Standard {
     pub(super) fn begin_round(&mut self) -> Request {
         self.awaiting = Awaiting::Block;
         self.poll.clone()
+    }
+
+    pub(super) fn fault(&self) -> Option<Fault> {
+        self.watch.fault().or(self.unanswered.as_ref().filter(|write| write.overdue).map(|write| write.what.0))
     }
 
     pub(super) fn next_beat(&self) -> Option<Duration> {
@@ -120,6 +136,7 @@ impl Standard {
     pub(super) fn finish(&mut self, station: &mut Station, now: Duration, event: Event) {
         if let Event::LinkFailed { .. } = event {
             self.watch.link_failed();
+            self.unanswered.take_if(|write| !write.overdue);
             self.round = Round::Over;
         }
         match (std::mem::take(&mut self.awaiting), event) {
@@ -133,6 +150,7 @@ impl Standard {
                 self.round = match self.watch.judge(now, &block) {
                     Reading::Sound(head) => {
                         self.jobs.see(&head);
+                        self.time_answer(station, now, &head);
                         Round::Result(head)
                     }
                     Reading::NeedsWholeBlock => Round::ReadWholeBlock,
@@ -197,6 +215,22 @@ impl Standard {
         let capture = layout.decode_result(&record[ACK_WORDS..]);
         self.awaiting = Awaiting::Stored { txn_id: capture.txn_id.clone() };
         Some(ledger.store(capture, record.to_vec()))
+    }
+
+    /// A wrong `agent_block` gives no error on the wire: the line would just stand.
+    fn time_answer(&mut self, station: &Station, now: Duration, head: &Head) {
+        let awaited = [
+            (head.epoch == 0, Fault::EpochIgnored),
+            (head.result_waiting && station.ledger.last_record() == Some(self.watch.record()), Fault::AckIgnored),
+            (head.ready && self.jobs.is_on_offer(head) && station.ledger.is_ready(now), Fault::JobIgnored),
+        ];
+        let fault =
+            awaited.into_iter().find_map(|(awaited, fault)| (awaited && self.watch.is_running()).then_some(fault));
+        self.unanswered = fault.map(|fault| {
+            let what = (fault, head.result_no, head.job_taken);
+            let since = self.unanswered.as_ref().filter(|write| write.what == what).map_or(now, |write| write.since);
+            Unanswered { what, since, overdue: now - since >= IGNORED_AFTER }
+        });
     }
 
     fn offer_epoch(&mut self, layout: &Layout, now: Duration) -> Action {

@@ -1,6 +1,6 @@
 //! What a handshake has to tell a person.
 
-/// A standing reason to store and acknowledge nothing.
+/// A standing disagreement between the PLC's program and the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
     #[error(
@@ -20,6 +20,17 @@ pub enum Fault {
     WrongCrc,
     #[error("the PLC shows a waiting result whose epoch or result_no is 0; its program must set both first")]
     Unnumbered,
+    #[error("the PLC runs, but adopts no epoch offer; check that its program reads the agent block at `agent_block`")]
+    EpochIgnored,
+    #[error(
+        "the PLC runs, but keeps an acknowledged result waiting; check that its program reads the ack at `agent_block`"
+    )]
+    AckIgnored,
+    #[error(
+        "the PLC is ready, but does not take the job on offer; \
+         check that its program has the same `agent_block`, job fields and `serial_no_bytes`"
+    )]
+    JobIgnored,
 }
 
 /// Something that happened once.

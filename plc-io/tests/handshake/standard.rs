@@ -217,3 +217,25 @@ fn a_late_result_withdraws_the_retry_before_its_ack_and_the_number_waits_for_a_h
     bench.run_until(|bench| bench.books.jobs[1].stage == Stage::Reported);
     assert_eq!(bench.plc.jobs().iter().map(|job| &job.txn_id).collect::<Vec<_>>(), ["T1", "T2"]);
 }
+
+#[test]
+fn a_running_plc_that_never_sees_the_agent_block_is_reported() {
+    type Moment = fn(&Bench) -> bool;
+    let moments: [(Moment, Fault); 3] = [
+        (|_| true, Fault::EpochIgnored),
+        (|bench| bench.books.jobs[0].stage != Stage::Waiting, Fault::JobIgnored),
+        (|bench| bench.plc.is_waiting(), Fault::AckIgnored),
+    ];
+    for (moment, fault) in moments {
+        let mut bench = ordered(SETTINGS);
+        bench.run_until(moment);
+        while bench.now < ms(7000) {
+            let action = bench.next();
+            bench.perform(action);
+            bench.plc.wipe_agent_registers(&mut bench.image);
+            bench.scan();
+        }
+        assert_eq!(bench.agent.fault(), Some(fault));
+        bench.run_until(|bench| bench.released == [1] && bench.agent.fault().is_none());
+    }
+}
