@@ -9,13 +9,13 @@ use plc_io::link::{Link, LinkUrl, Unit};
 use plc_io::request::Request;
 use ring::rand::SystemRandom;
 use tokio::sync::watch;
-use tokio::time::{Instant, Interval, MissedTickBehavior, interval, sleep_until};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
 use super::link_health::LinkHealth;
 use crate::config::{ModbusConfig, StationConfig};
 use crate::domain::{Job, TxnId};
 use crate::run::Context;
-use crate::status::{AlarmKind, Board, Pulse};
+use crate::status::{AlarmKind, Board};
 use crate::store::{self, Health, Report, Store, StoreError, Summary};
 
 const PULSE: Duration = Duration::from_secs(1);
@@ -30,8 +30,6 @@ pub(super) struct Driver {
     store: Store,
     summary: watch::Receiver<Summary>,
     board: Board,
-    pulse: Pulse,
-    pulse_due: Interval,
     started: Instant,
     last_reply: Instant,
     /// When the result that is on its way to its ack was read.
@@ -55,8 +53,6 @@ impl Driver {
             cheap_read: if matches!(modbus.link, LinkUrl::Tcp(_)) { modbus.options.max_read.into() } else { 0 },
             seed: u64::from_le_bytes(seed.expose()),
         };
-        let mut pulse_due = interval(PULSE);
-        pulse_due.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
             station: station.clone(),
             layout: modbus.layout.clone(),
@@ -66,8 +62,6 @@ impl Driver {
             store: ctx.store.clone(),
             summary: ctx.store.watch(),
             board: ctx.board.clone(),
-            pulse: ctx.board.pulse(format!("station {}", station.name)),
-            pulse_due,
             started: Instant::now(),
             last_reply: Instant::now(),
             result_read: None,
@@ -77,11 +71,25 @@ impl Driver {
 
     /// Never ends: to the handshake, an outage of the PLC or the store is one more outcome.
     pub(super) async fn run(mut self) {
+        let pulse = self.board.pulse(format!("station {}", self.station.name));
+        let mut pulse_due = interval(PULSE);
+        pulse_due.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            self.pulse.beat();
+            pulse.beat();
             let action = self.handshake.next(self.started.elapsed(), &self.inputs());
             self.post_alarms();
-            let outcome = match self.perform(action).await {
+            let performed = {
+                let mut performing = std::pin::pin!(self.perform(action));
+                // Waiting for a silent PLC is no reason for a restart, and the store's writer has a pulse of its own.
+                loop {
+                    tokio::select! {
+                        biased;
+                        performed = &mut performing => break performed,
+                        _ = pulse_due.tick() => pulse.beat(),
+                    }
+                }
+            };
+            let outcome = match performed {
                 Ok(outcome) => outcome,
                 // The store raises its own alarms.
                 Err(StoreError::Full(_)) => Outcome::StoreFull,
@@ -142,23 +150,14 @@ impl Driver {
                 Outcome::Committed(store.mark_in_doubt(&parse(txn_id)?, why.to_owned()).await?)
             }
             Action::Rest { until } => {
-                sleep_until((self.started + until).min(Instant::now() + PULSE)).await;
+                sleep_until(self.started + until).await;
                 Outcome::Nothing
             }
         })
     }
 
-    /// A silent PLC may keep a call waiting for longer than the watchdog allows, and is no reason for a restart.
     async fn send(&mut self, request: &Request) -> Outcome {
-        let mut call = std::pin::pin!(self.unit.call(request));
-        let reply = loop {
-            tokio::select! {
-                biased;
-                reply = &mut call => break reply,
-                _ = self.pulse_due.tick() => self.pulse.beat(),
-            }
-        };
-        match reply {
+        match self.unit.call(request).await {
             Ok(words) => {
                 self.last_reply = Instant::now();
                 self.link_health.succeeded(request);
