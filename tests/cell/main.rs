@@ -12,3 +12,6 @@ mod sim_plc;
 
 mod api;
 mod relay;
+mod fields;
+mod kills;
+mod stations;

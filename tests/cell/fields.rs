@@ -1,0 +1,69 @@
+//! Values on their way between a PLC's registers and the MES.
+
+use plc_io::handshake::Capture;
+use plc_io::request::Table;
+
+use crate::support::*;
+
+/// A counter handshake on registers that the test writes itself, so that no encoder of ours is involved.
+fn report(result_fields: &str, registers: &[u16]) -> Value {
+    let handshake = "handshake = { type = 'counter', counter = '40101', echo = '400102' }";
+    let mut cell = Cell::builder().station(&format!("{handshake}\nresult_fields = [{result_fields}]")).build();
+    cell.plc.set_stopped(0, true);
+    cell.plc.with(0, |_, image| {
+        image.write(Table::Holding, 0, registers);
+        image.write(Table::Holding, 100, &[7]);
+    });
+    cell.restart();
+    wait_until("the echo", || cell.plc.with(0, |_, image| image.read(Table::Holding, 101, 1)) == [7]);
+    let mut records = cell.wait_for_records(1);
+    assert_eq!(records.len(), 1);
+    records.remove(0)
+}
+
+#[test]
+fn swapped_text_stands_beside_a_normal_float_from_address_40001() {
+    let fields = "{ name = 'serial_no', type = 'text', bytes = 6, order = 'badc', at = '40001' },
+                  { name = 'torque', type = 'f32', at = '40004' },
+                  { name = 'angle', type = 'i16', scale = 0.1, at = '40006' },
+                  { name = 'result_code', type = 'bool', at = '40007.2' }";
+    let record = report(fields, &[0x4E53, 0x3231, 0x0033, 0x414C, 0xCCCD, 0xFF85, 0xFFFB]);
+    assert_eq!(json!([record["serial_no"], record["result"], record["raw"]]), json!(["SN123", "NOK", null]));
+    assert_eq!(record["values"].to_string(), r#"{"torque":12.8,"angle":-12.3}"#);
+}
+
+#[test]
+fn nan_becomes_null_and_the_result_carries_the_registers() {
+    let fields =
+        "{ name = 'torque', type = 'f32', at = 'holding:0' }, { name = 'result_code', type = 'u16', at = 'holding:2' }";
+    let record = report(fields, &[0x7FC0, 0, 9]);
+    assert_eq!(
+        json!([record["values"], record["raw"], record["result"]]),
+        json!([{"torque": null}, "7fc000000009", "UNKNOWN"])
+    );
+}
+
+#[test]
+fn a_32_bit_job_field_reaches_the_plc_low_word_first() {
+    let fields = "job_fields = [{ name = 'force', type = 'u32', order = 'cdab' }, { name = 'recipe', type = 'u16', default = 4 }]";
+    let cell = Cell::builder().station(fields).start();
+    cell.order_with(&json!({"txn_id": "T1", "serial_no": "SN1", "params": {"force": 100_000}}));
+    cell.wait_for_record("T1");
+    assert_eq!(cell.plc.with(0, |_, image| image.read(Table::Holding, 568, 3)), [0x86A0, 0x0001, 4]);
+}
+
+#[test]
+fn records_and_jobs_of_1000_registers_arrive_whole() {
+    let curve = |from: i32| json!({"curve": (from..from + 500).collect::<Vec<_>>()});
+    let result = |from| Capture { values: curve(from).as_object().unwrap().clone(), ..Capture::default() };
+    let fields = "[{ name = 'curve', type = 'i32', count = 500 }]";
+    let station = format!("agent_block = 'holding:2000'\nresult_fields = {fields}\njob_fields = {fields}");
+    let program = ProgramOptions { results: Results::Given(vec![result(-250), result(70_000)]), ..ordered() };
+    let cell = Cell::builder().station_running(&station, program).start();
+    for (txn_id, from) in [("T1", -250), ("T2", 70_000)] {
+        cell.order_with(&json!({"txn_id": txn_id, "serial_no": "SN1", "params": curve(-from)}));
+        assert_eq!(cell.wait_for_record(txn_id)["values"], curve(from));
+        assert_eq!(json!(cell.plc.jobs(0).pop().unwrap().params), curve(-from));
+    }
+    assert_eq!(cell.mes.record_count(), 2);
+}

@@ -1,0 +1,143 @@
+//! SIGKILL around the commit and the ack, with results that all look alike and PLC cold starts between them.
+
+use std::sync::mpsc;
+use std::thread::sleep;
+use std::time::Duration;
+
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
+use plc_io::request::Table;
+use plc_io::sim::{Event, Mishap};
+
+use crate::support::*;
+
+const KILLS: u64 = 50;
+const FIELDS: &str = "result_fields = [{ name = 'torque', type = 'f32', at = 'holding:20' }]";
+/// Where the bit handshake's ack and the counter's echo are.
+const ANSWER: u16 = 11;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Ordered,
+    SelfStarted,
+    /// These promise nothing across a PLC restart that the agent has not seen.
+    BitOrCounter,
+}
+
+struct Run {
+    cell: Cell,
+    kind: Kind,
+    cycles: u64,
+}
+
+impl Run {
+    fn one_more_cycle(&mut self) {
+        self.cycles += 1;
+        match self.kind {
+            Kind::Ordered => {
+                let txn_id = format!("T{}", self.cycles);
+                self.cell.order_with(&json!({"txn_id": txn_id, "serial_no": "SN1", "station": "press"}));
+            }
+            _ => self.cell.plc.set_max_cycles(0, Some(self.cycles)),
+        }
+    }
+
+    /// Starts a cycle and kills the agent at `event`, or `delay` after it.
+    fn kill_at(&mut self, event: Event, delay: Duration, mishap: Option<Mishap>) {
+        let agent = Pid::from_raw(self.cell.agent.id().unwrap() as i32);
+        let (tell, told) = mpsc::channel();
+        let mut tell = Some(tell);
+        // An order's reply must not die with the agent, so the PLC waits until the order has been accepted.
+        self.cell.plc.set_stopped(0, true);
+        self.one_more_cycle();
+        self.cell.plc.on_event(move |_, seen| {
+            let tell = tell.take_if(|_| seen == event)?;
+            if delay.is_zero() {
+                kill(agent, Signal::SIGKILL).unwrap();
+            }
+            tell.send(()).unwrap();
+            mishap
+        });
+        self.cell.plc.set_stopped(0, false);
+        told.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("cycle {} never came to {event:?}", self.cycles));
+        sleep(delay);
+        self.cell.agent.kill();
+    }
+
+    fn cold_start_if_idle(&mut self) -> bool {
+        self.cell.plc.with(0, |program, image| program.is_idle().then(|| program.cold_start(image)).is_some())
+    }
+}
+
+fn survive_kills(kind: Kind, station: &str) {
+    let program =
+        ProgramOptions { results: Results::Alike, ..if kind == Kind::Ordered { ordered() } else { self_started(0) } };
+    let cell = Cell::builder().station_running(station, program).station("name = 'marker'\nlink = 'inbound'").start();
+    let mut run = Run { cell, kind, cycles: 0 };
+    let mut rng = fastrand::Rng::with_seed(1);
+    for round in 0..KILLS {
+        let mut within = |micros| Duration::from_micros(rng.u64(1..micros));
+        match round % 6 {
+            0 => run.kill_at(Event::ResultServed, within(3000), None),
+            1 => run.kill_at(Event::AckArrived, Duration::ZERO, Some(Mishap::LoseRequest)),
+            2 => run.kill_at(Event::Released, Duration::ZERO, None),
+            3 => run.kill_at(Event::Released, within(10_000), None),
+            4 if kind == Kind::Ordered => run.kill_at(Event::JobTaken, Duration::ZERO, None),
+            4 => run.kill_at(Event::ResultServed, within(600), None),
+            _ => run.kill_at(Event::AckArrived, Duration::ZERO, None),
+        }
+        let cold_started = rng.u8(..3) > 0 && run.cold_start_if_idle();
+        if cold_started && kind == Kind::BitOrCounter {
+            run.cell.restart();
+            let answer = || run.cell.plc.with(0, |_, image| image.read(Table::Holding, ANSWER, 1));
+            wait_until("the agent to see the cold start", || answer() == [0]);
+        } else {
+            if kind != Kind::Ordered && rng.bool() {
+                run.one_more_cycle();
+            }
+            run.cell.restart();
+        }
+        run.cell.wait_for_released(run.cycles);
+    }
+
+    // The cell has one queue, so whatever was stored arrives before this.
+    let Run { cell, cycles, .. } = run;
+    assert_eq!(
+        cell.post("/api/job-results", &json!({"station": "marker", "txn_id": "END", "result": "OK"})).status,
+        200
+    );
+    cell.wait_for_record("END");
+    let tally = cell.plc.tally(0);
+    assert!(tally.cold_starts >= 8, "{tally:?}");
+    assert_eq!((tally.cycles, tally.released), (cycles, cycles));
+    let records = cell.mes.records();
+    let numbers = records.iter().filter(|record| record.body["station"] == "press").map(|it| &it.body["stream_seq"]);
+    assert_eq!(json!(numbers.collect::<Vec<_>>()), json!((1..=cycles).collect::<Vec<_>>()));
+    if kind == Kind::Ordered {
+        let jobs: Vec<String> = cell.plc.jobs(0).into_iter().map(|job| job.txn_id).collect();
+        assert_eq!(jobs, (1..=cycles).map(|number| format!("T{number}")).collect::<Vec<_>>());
+        assert!(jobs.iter().all(|txn_id| cell.mes.record(txn_id).is_some()));
+    }
+}
+
+#[test]
+fn standard_with_orders_loses_nothing_and_runs_no_job_twice() {
+    survive_kills(Kind::Ordered, "");
+}
+
+#[test]
+fn standard_self_started_loses_and_doubles_nothing() {
+    survive_kills(Kind::SelfStarted, "");
+}
+
+#[test]
+fn bit_loses_and_doubles_nothing() {
+    let handshake = "handshake = { type = 'bit', request = 'holding:10.0', ack = 'holding:11.0' }";
+    survive_kills(Kind::BitOrCounter, &format!("{handshake}\n{FIELDS}"));
+}
+
+#[test]
+fn counter_loses_and_doubles_nothing() {
+    let handshake = "handshake = { type = 'counter', counter = 'holding:10', echo = 'holding:11' }";
+    survive_kills(Kind::BitOrCounter, &format!("{handshake}\n{FIELDS}"));
+}
