@@ -18,7 +18,7 @@ use crate::config::{StationConfig, StationKind};
 use crate::domain::{Job, TxnId};
 use crate::run::Context;
 use crate::status::{Peer, Pulse};
-use crate::store::{self, Counts, Summary};
+use crate::store::{self, Counts};
 
 const ROUND: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -58,32 +58,30 @@ pub(super) async fn run(ctx: Context, station: StationConfig) {
     let (pulse, mut summary) = (ctx.board.pulse(format!("station {}", station.name)), ctx.store.watch());
     let (deadlines, next_try) = (HashMap::new(), Instant::now());
     let mut tester = Tester { ctx, station, pulse, deadlines, pause: FIRST_PAUSE, next_try, unreachable: false };
-    let mut next_round = Instant::now();
+    let (mut next_round, mut at_tester) = (Instant::now(), 0);
     loop {
         tester.pulse.beat();
         let counts = summary.borrow().station(&tester.station.name);
+        // A result may mean that a busy tester is free, or is about to be.
+        if counts.at_plc < std::mem::replace(&mut at_tester, counts.at_plc) {
+            (tester.next_try, tester.pause) = (Instant::now(), FIRST_PAUSE);
+        }
         // The store raises its own alarm when it fails, and the next round finds out what it has kept.
         if Instant::now() >= next_round {
             next_round = Instant::now() + ROUND;
             _ = tester.review(counts).await;
         }
-        let is_due = Instant::now() >= tester.next_try;
-        if is_due && (tester.has_work(counts) || tester.unreachable) {
+        let wants_to_connect = tester.has_work(counts) || tester.unreachable;
+        if wants_to_connect && Instant::now() >= tester.next_try {
             if tester.dispatch().await.is_err() {
                 tester.back_off(LONGEST_PAUSE_UNREACHABLE);
             }
             continue;
         }
-        // A result may mean that a busy tester is free, so it ends a pause.
-        let is_news = |summary: &Summary| {
-            let now = summary.station(&tester.station.name);
-            if is_due { tester.has_work(now) } else { now.at_plc < counts.at_plc }
-        };
-        let until = if is_due { next_round } else { next_round.min(tester.next_try) };
-        match timeout_at(until, summary.wait_for(is_news)).await.map(|news| news.is_ok()) {
-            Ok(true) => tester.next_try = Instant::now(),
-            Ok(false) => return,
-            Err(_) => {}
+        let until = if wants_to_connect { next_round.min(tester.next_try) } else { next_round };
+        let change = summary.wait_for(|summary| summary.station(&tester.station.name) != counts);
+        if timeout_at(until, change).await.is_ok_and(|change| change.is_err()) {
+            return;
         }
     }
 }
@@ -186,9 +184,10 @@ impl Tester {
         }
     }
 
+    /// The pause grows slowly, since a tester that has just become free stands idle for the rest of it.
     fn back_off(&mut self, longest: Duration) {
         let pause = self.pause.min(longest);
-        (self.next_try, self.pause) = (Instant::now() + pause, pause * 2);
+        (self.next_try, self.pause) = (Instant::now() + pause, pause * 3 / 2);
     }
 
     fn set_link(&self, error: Option<String>) {
