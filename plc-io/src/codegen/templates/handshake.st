@@ -38,7 +38,7 @@ VAR RETAIN
     published : BOOL;
     job_taken : WORD;
 END_VAR
-(* Never retain these. *)
+(* These need no retaining, and must never be retained without those four. *)
 VAR
     started : BOOL;
     old_offer : ARRAY[0..3] OF WORD;
