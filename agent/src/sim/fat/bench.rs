@@ -255,11 +255,18 @@ impl Bench {
         self.command(&["station", action, &self.station, "--reason", "acceptance test"]).map(drop)
     }
 
-    /// Leaves a real PLC with no test job on offer.
+    /// Every result in the agent's store, delivered or not.
+    pub fn stored_results(&self) -> Result<Vec<Value>> {
+        Ok(self
+            .command(&["export", "--format", "jsonl"])?
+            .lines()
+            .map(serde_json::from_str)
+            .collect::<Result<_, _>>()?)
+    }
+
+    /// Stops the agent, and leaves a real PLC with no test job on offer.
     pub fn wind_up(&mut self) -> Result<()> {
-        self.mes.up();
-        if self.agent.is_running() {
-            self.drain();
+        if self.agent.is_running() && self.agent.stop().is_err() {
             self.agent.kill();
         }
         match &self.machine {
@@ -268,20 +275,10 @@ impl Bench {
         }
     }
 
-    /// Waits until the MES has heard nothing new for a few of the agent's retries.
-    pub fn drain(&self) {
-        let mut count = None;
-        poll(Duration::from_secs(5), || {
-            let before = count.replace(self.mes.record_count());
-            std::thread::sleep(Duration::from_millis(300));
-            (before == count).then_some(())
-        });
-    }
-
     /// Real parts, perhaps, so the report keeps what the temporary store does not.
-    pub fn unordered_results(&self) -> Vec<Value> {
-        let mut listed = HashSet::new();
-        let mut is_unordered = |txn_id: &String| !txn_id.starts_with(ID_PREFIX) && listed.insert(txn_id.clone());
-        self.mes.requests().into_iter().filter(|request| is_unordered(&request.txn_id)).map(|sent| sent.json).collect()
+    pub fn unordered_results(&self) -> Result<Vec<Value>> {
+        let mut results = self.stored_results().context("cannot list the results that this run did not order")?;
+        results.retain(|result| !self.expected.iter().any(|order| result["txn_id"] == order.txn_id));
+        Ok(results)
     }
 }

@@ -33,6 +33,11 @@ pub struct Options {
 pub fn run(options: Options, out: &mut dyn Write) -> Result<bool> {
     let runner = options.launcher.runner.first().map(|runner| format!(", under {runner}")).unwrap_or_default();
     let mut bench = Bench::new(options)?;
+    // The report's reader may go away in mid-run, and the PLC must be left in order even then.
+    report(&mut bench, &runner, out).inspect_err(|_| drop(bench.wind_up()))
+}
+
+fn report(bench: &mut Bench, runner: &str, out: &mut dyn Write) -> Result<bool> {
     writeln!(out, "FACTORY ACCEPTANCE TEST\n")?;
     writeln!(out, "Software  cell-agent {} for {}{runner}", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH)?;
     writeln!(out, "Date      {}", jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%S UTC"))?;
@@ -51,7 +56,7 @@ pub fn run(options: Options, out: &mut dyn Write) -> Result<bool> {
         }
         out.flush()?;
         let began = Instant::now();
-        let outcome = (scenario.run)(&mut bench);
+        let outcome = (scenario.run)(bench);
         for fact in bench.take_facts() {
             writeln!(out, "   - {}", printable(&fact))?;
         }
@@ -70,10 +75,11 @@ pub fn run(options: Options, out: &mut dyn Write) -> Result<bool> {
         }
     }
 
-    if let Err(error) = bench.wind_up() {
+    let (wound_up, unordered) = (bench.wind_up(), bench.unordered_results());
+    for error in [wound_up.as_ref().err(), unordered.as_ref().err()].into_iter().flatten() {
         writeln!(out, "\nWARNING: {}", printable(&format!("{error:#}")))?;
     }
-    let unordered = bench.unordered_results();
+    let unordered = unordered.unwrap_or_default();
     if !unordered.is_empty() {
         writeln!(out, "\nResults of cycles that this run did not order. The real MES has not received them:")?;
         unordered.iter().try_for_each(|result| writeln!(out, "   {}", printable(&result.to_string())))?;

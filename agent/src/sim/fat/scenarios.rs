@@ -1,6 +1,9 @@
 //! What the acceptance run does to the cell, and what must come of it.
 
+use std::time::Instant;
+
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 use super::bench::{Bench, Machine, Order};
 use crate::sim::Answer;
@@ -100,9 +103,8 @@ fn mes_away(bench: &mut Bench) -> Result<()> {
         bench.place(&next)?;
         bench.wait_for_result(&next.txn_id).context("the PLC was not released, or does not accept the ack")?;
     } else {
-        let stored = || Ok(bench.command(&["export", "--format", "jsonl"])?.lines().count());
-        let delivered = bench.mes.record_count();
-        bench.wait("the PLC's next result", || stored().map(|stored: usize| (stored > delivered + 1).then_some(())))?;
+        let has_successor = |stored: Vec<Value>| stored.iter().rev().skip(1).any(|result| result["txn_id"] == first);
+        bench.wait("the PLC's next result", || Ok(has_successor(bench.stored_results()?).then_some(())))?;
     }
     ensure!(bench.mes.record(&first).is_none(), "the MES simulator took a result while it was away");
     bench.note("the PLC was released, and finished another cycle meanwhile".to_owned());
@@ -184,8 +186,9 @@ fn cancelled_job(bench: &mut Bench) -> Result<()> {
 }
 
 fn tally(bench: &mut Bench) -> Result<()> {
-    bench.drain();
+    let began = Instant::now();
     let status = bench.agent.stop()?;
+    let stop_time = began.elapsed().as_secs_f32();
     ensure!(status.success(), "SIGTERM did not end the agent cleanly ({status})");
     bench.check_no_repeat()?;
     let records = bench.mes.records();
@@ -202,6 +205,6 @@ fn tally(bench: &mut Bench) -> Result<()> {
     }
     let (ordered, recorded) = (bench.expected.len(), records.len());
     bench.note(format!("{ordered} jobs were to run; the MES has {recorded} records, numbered with no gap or repeat"));
-    bench.note("SIGTERM ended the agent with exit code 0".to_owned());
+    bench.note(format!("SIGTERM ended the agent in {stop_time:.2} s, with exit code 0"));
     Ok(())
 }
