@@ -1,5 +1,9 @@
 //! Black-box tests of the built binary, with real sockets, real sled and real signals.
 
+mod acceptance;
+mod lifecycle;
+mod mes_simulator;
+mod plc_code;
 #[path = "../support/mod.rs"]
 pub mod support;
 
