@@ -135,9 +135,7 @@ async fn write_fixture() {
     add_result(&store, "WRITTEN-OFF").await;
     store.write_off(&id("WRITTEN-OFF"), person()).await.unwrap();
     store.set_paused("press", true, person()).await.unwrap();
-    while store.call(Lane::Rest, |state| Ok(state.disk.meta.archived < state.disk.meta.next_line)).await.unwrap() {
-        tokio::time::sleep(Duration::from_millis(100)).await;
-    }
+    until_archived(&store).await;
     let mut large = report("UNARCHIVED", json!({ "curve": "0123456789".repeat(150), "bad": null }));
     (large.capture.raw, large.capture.unstable, large.capture.cycle_time_ms) =
         (Some("7fc00000".into()), true, Some(812));

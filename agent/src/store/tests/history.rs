@@ -6,15 +6,6 @@ fn numbers(bytes: &[u8]) -> (Vec<u64>, usize) {
     (lines(bytes).flatten().map(|line| line.n).collect(), lines(bytes).filter(|line| line.is_err()).count())
 }
 
-async fn until(mut condition: impl AsyncFnMut() -> bool) {
-    let wait = async {
-        while !condition().await {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-    };
-    tokio::time::timeout(Duration::from_secs(60), wait).await.unwrap();
-}
-
 #[tokio::test]
 async fn every_flipped_bit_costs_its_own_line_and_is_seen() {
     let dir = tempfile::tempdir().unwrap();
@@ -75,7 +66,7 @@ async fn pruning_by_size_and_by_age_spares_an_open_result() {
         add_closed(&store, &format!("T{number}")).await;
     }
     let size = || segments(dir.path()).unwrap().iter().map(|segment| segment.bytes).sum::<u64>();
-    store.flush_history().await.unwrap();
+    until_archived(&store).await;
     until(async || size() < 24 << 10).await;
     assert!(segments(dir.path()).unwrap().len() > 3);
 

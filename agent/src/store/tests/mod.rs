@@ -65,6 +65,20 @@ async fn add_closed(store: &Store, txn_id: &str) {
     store.close(queued.place, Some(format!("MES-{txn_id}")), false).await.unwrap();
 }
 
+async fn until(mut condition: impl AsyncFnMut() -> bool) {
+    let wait = async {
+        while !condition().await {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), wait).await.unwrap();
+}
+
+async fn until_archived(store: &Store) {
+    let archived = |state: &mut State| Ok(state.disk.meta.archived == state.disk.meta.next_line);
+    until(async || store.call(Lane::Rest, archived).await.unwrap()).await;
+}
+
 #[tokio::test]
 async fn the_largest_records_make_no_blob() {
     let dir = tempfile::tempdir().unwrap();
