@@ -1,0 +1,7 @@
+//! A disk that can lose its power, fill up and fail: ext4 on a loop device over a model of a drive.
+
+mod drive;
+mod faults;
+mod line;
+mod power_cuts;
+mod volume;
