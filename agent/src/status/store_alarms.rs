@@ -25,7 +25,7 @@ pub(super) fn post(summary: &Summary, board: &Board) {
     let reason = summary.not_ready();
     let when = |holds: bool| reason.clone().filter(|_| holds);
     let full = when(summary.health == Health::Ready);
-    let filling = (full.is_none() && summary.is_filling()).then(|| {
+    let filling = (reason.is_none() && summary.is_filling()).then(|| {
         format!(
             "the store holds {} of at most {} jobs and results, and the line stops when it is full; see that the MES takes results",
             summary.total().open(),

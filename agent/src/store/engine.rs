@@ -33,11 +33,17 @@ impl From<sled::Error> for StoreError {
     fn from(error: sled::Error) -> Self {
         match error {
             sled::Error::Io(error) if error.kind() != std::io::ErrorKind::UnexpectedEof => {
-                Self::Failing(format!("the disk says: {error}"))
+                Self::Failing(format!("the disk says: {}", in_words(error)))
             }
             other => Self::Damaged(format!("sled says: {other}")),
         }
     }
+}
+
+/// sled passes an error between its threads as its debug form, `Os { code: 28, …`, which is not for a technician.
+fn in_words(error: std::io::Error) -> std::io::Error {
+    let code = error.to_string().split_once("Os { code: ").and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
+    code.map_or(error, std::io::Error::from_raw_os_error)
 }
 
 pub struct Engine {
