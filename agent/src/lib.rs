@@ -7,6 +7,7 @@ pub mod control;
 pub mod domain;
 pub mod host;
 mod operator;
+mod probe;
 mod relay;
 pub mod run;
 pub mod secret;

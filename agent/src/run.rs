@@ -10,6 +10,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::Config;
 use crate::host;
+use crate::station::Links;
 use crate::status::{self, Board};
 use crate::store::{Health, Settings, Store};
 
@@ -22,6 +23,7 @@ pub struct Context {
     pub config: Arc<Config>,
     pub store: Store,
     pub board: Board,
+    pub links: Arc<Links>,
 }
 
 impl From<&Config> for Settings {
@@ -61,7 +63,8 @@ async fn serve(config: Config, stations: &Handle) -> Result<()> {
     tracing::info!("cell-agent {} starting for cell {}", env!("CARGO_PKG_VERSION"), config.cell);
     let board = Board::default();
     let store = Store::start(Settings::from(&config), board.clone())?;
-    let context = Context { config: Arc::new(config), store, board };
+    let links = Arc::new(Links::new(&config, stations)?);
+    let context = Context { config: Arc::new(config), store, board, links };
     let outcome = tokio::select! {
         Err(error) = start(&context, stations) => Err(error),
         _ = terminate.recv() => Ok(()),

@@ -12,6 +12,7 @@ mod recovery;
 
 mod config;
 mod links;
+mod probe;
 mod sim_plc;
 
 mod api;

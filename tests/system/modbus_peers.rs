@@ -67,6 +67,9 @@ fn mbpoll_reads_and_writes_the_software_plc() {
         cell.order("T1");
         cell.wait_for_released(1);
         cell.agent.kill();
+        // A reply that the agent never read would still be in the old pty.
+        cell.plc.unplug();
+        cell.plc.plug_in().unwrap();
         let block = mbpoll(&cell, "-t 4:hex -r 0 -c 63", &[]);
         // The magic, result_no, the result code, "T1" and the start of "SN-T1".
         assert_eq!([0, 11, 12, 15, 47].map(|word| &block[word]), ["0xCA01", "0x0001", "0x0001", "0x5431", "0x534E"]);

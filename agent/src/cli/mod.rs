@@ -10,6 +10,7 @@ mod job;
 mod manuals;
 mod operator;
 mod plc_code;
+mod probe;
 mod range;
 mod resend;
 #[cfg(feature = "sim")]
@@ -62,6 +63,8 @@ enum Command {
     Job(job::Args),
     /// Pause or resume a station's jobs
     Station(station::Args),
+    /// Show a station's handshake and fields as the PLC has them, and write nothing
+    Probe(probe::Args),
     /// Write the man pages and shell completions, for a package
     #[command(hide = true)]
     Manuals(manuals::Args),
@@ -93,6 +96,7 @@ pub fn main() -> ExitCode {
         Command::WriteOff(args) => write_off::run(args, &config),
         Command::Job(args) => job::run(args, &config),
         Command::Station(args) => station::run(args, &config),
+        Command::Probe(args) => probe::run(args, &config),
         Command::Manuals(args) => manuals::run(args),
         #[cfg(feature = "sim")]
         Command::Demo(args) => demo::run(args),

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use plc_io::codegen::{self, Dialect};
 
-use crate::config::Config;
+use crate::config::{Config, StationConfig};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,13 +35,10 @@ enum Format {
 
 pub fn run(args: Args, config: &Path) -> Result<ExitCode> {
     let config = Config::load(config)?;
-    let on_modbus = || config.stations.iter().filter_map(|station| Some((station.name.as_str(), station.modbus()?)));
-    let chosen: Vec<_> = on_modbus().filter(|(name, _)| args.station.as_ref().is_none_or(|it| it == name)).collect();
-    let [(name, modbus)] = chosen[..] else {
-        match on_modbus().map(|(name, _)| name).collect::<Vec<_>>().join(", ").as_str() {
-            "" => bail!("{} has no station on Modbus, so there is no PLC to write for", config.path.display()),
-            names => bail!("name one of the stations on Modbus with --station: {names}"),
-        }
+    let chosen = config.modbus_stations(args.station.as_deref())?;
+    let [(StationConfig { name, .. }, modbus)] = chosen[..] else {
+        let names: Vec<_> = chosen.iter().map(|(station, _)| station.name.as_str()).collect();
+        bail!("name one of the stations on Modbus with --station: {}", names.join(", "));
     };
     let text = match args.format {
         Format::Iec => codegen::source(&modbus.layout, name, Dialect::Iec)?,

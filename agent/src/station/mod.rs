@@ -1,32 +1,24 @@
 //! A task for each station, between its machine and the store.
 
 mod link_health;
+mod links;
 mod plc;
 mod tester;
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-
 use anyhow::Context as _;
-use plc_io::link::Link;
+
+pub use links::Links;
 
 use crate::run::Context;
 
-/// Starts every station's task. Stations with the same link share one connection.
+/// Starts every station's task.
 pub fn start(ctx: &Context) -> anyhow::Result<()> {
-    let mut links = HashMap::new();
     for station in &ctx.config.stations {
         let Some(modbus) = station.modbus() else {
             tokio::spawn(tester::run(ctx.clone(), station.clone()));
             continue;
         };
-        let link = match links.entry(&modbus.link) {
-            Entry::Occupied(shared) => shared.into_mut(),
-            Entry::Vacant(first) => first.insert(
-                Link::new(modbus.link.clone())
-                    .with_context(|| format!("cannot start the link of station {}", station.name))?,
-            ),
-        };
+        let link = ctx.links.get(&modbus.link).context("every station's link is made at the start")?;
         tokio::spawn(plc::Driver::new(ctx, station, modbus, link)?.run());
     }
     Ok(())

@@ -1,0 +1,73 @@
+//! `cell-agent probe`: shows what is in a station's registers, and writes nothing.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::config::Config;
+use crate::probe::{Probe, Readers, Report};
+
+const LIVE_PAUSE: Duration = Duration::from_millis(200);
+
+#[derive(clap::Args)]
+#[command(after_help = "Exits 0 if the agent could work with what was found, and 1 if not.")]
+pub struct Args {
+    /// Look only at this station
+    #[arg(long, value_name = "NAME")]
+    station: Option<String>,
+    /// Keep looking, and print a station again whenever it has changed
+    #[arg(long)]
+    live: bool,
+    /// Print one line of JSON for each station
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, config_path: &Path) -> anyhow::Result<ExitCode> {
+    let config = Config::load(config_path)?;
+    let readers = Readers::new(&config)?;
+    let probes: Vec<Probe> = (config.modbus_stations(args.station.as_deref())?.into_iter())
+        .map(|(station, modbus)| Probe { cell: &config.cell, station, modbus, reader: readers.of(modbus) })
+        .collect();
+    let mut shown = vec![String::new(); probes.len()];
+    loop {
+        let mut sound = true;
+        for (probe, shown) in probes.iter().zip(&mut shown) {
+            let report = probe.look();
+            sound &= report.problems.is_empty();
+            let text = if args.json { serde_json::to_string(&report)? } else { describe(&report, probe) };
+            if text != *shown {
+                writeln!(std::io::stdout(), "{text}")?;
+                *shown = text;
+            }
+        }
+        if !args.live {
+            return Ok(if sound { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        }
+        std::thread::sleep(LIVE_PAUSE);
+    }
+}
+
+fn describe(report: &Report, probe: &Probe) -> String {
+    let way = if report.through_agent { ", through the running agent" } else { "" };
+    let mut lines = vec![format!("{}: {} unit {}{way}", report.station, report.link, report.unit)];
+    let row = |name: &str, value: String| format!("  {name:<16} {value}");
+    for (name, value) in &report.handshake {
+        lines.push(row(name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+    }
+    lines.extend(report.job.iter().map(|job| row("job on offer", job.to_string())));
+    if let Some(result) = &report.result {
+        lines.push("fields".into());
+        for field in probe.modbus.layout.result_payload() {
+            let value: &Value = result["values"].get(&field.name).unwrap_or(&result[&field.name]);
+            lines.push(row(&field.name, format!("{value} {}", field.unit.as_deref().unwrap_or_default())));
+        }
+        lines.extend(["result for the MES".into(), format!("  {result}")]);
+    }
+    lines.extend(report.problems.iter().map(|problem| format!("PROBLEM: {problem}")));
+    // JSON leaves the control characters above 0x7E as they are, and a terminal obeys some.
+    lines.iter().map(|line| line.trim_end().replace(char::is_control, "\u{FFFD}") + "\n").collect()
+}
