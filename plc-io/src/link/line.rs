@@ -14,7 +14,7 @@ use super::{Cause, LinkUrl, UnitOptions};
 
 /// The silence that ends a failed exchange. USB adapters and converters pass bytes on in bursts, so 3.5 characters won't do.
 const QUIET_AFTER_FAILURE: Duration = Duration::from_millis(40);
-/// After this many unanswered fences the late reply is taken as lost: the device may be ignoring the fence's address.
+/// After this many unanswered fences the device may be ignoring their address, so a wanted read serves as the fence.
 const MOST_FENCES: u8 = 5;
 const UNIT_IN_TCP_HEADER: usize = 6;
 
@@ -71,11 +71,13 @@ impl Line {
     /// No wait for a quiet line is long enough for every late reply. But a device answers in order, so once it
     /// has answered a read of another length, the late reply has come or never will.
     async fn fence(&mut self, next: &Piece, options: &UnitOptions) -> Result<(), Cause> {
-        let Some(unanswered) = self.unanswered.get_mut(&options.unit).filter(|it| it.fences < MOST_FENCES) else {
-            return Ok(());
+        let Some(unanswered) = self.unanswered.get_mut(&options.unit) else { return Ok(()) };
+        unanswered.fences = unanswered.fences.saturating_add(1);
+        let fence = match unanswered.fences {
+            ..=MOST_FENCES => unanswered.piece.fence(next),
+            _ if next.is_read() => next.clone(),
+            _ => return Ok(()),
         };
-        unanswered.fences += 1;
-        let fence = unanswered.piece.fence(next);
         let outcome = self.exchange_reconnecting(&fence, options).await;
         // That may have been an earlier fence's reply, with this one's still to come.
         self.settled = false;
