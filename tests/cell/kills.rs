@@ -15,6 +15,7 @@ const KILLS: u64 = 50;
 const FIELDS: &str = "result_fields = [{ name = 'torque', type = 'f32', at = 'holding:20' }]";
 /// Where the bit handshake's ack and the counter's echo are.
 const ANSWER: u16 = 11;
+const JOB_NO: u16 = 519;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -64,14 +65,32 @@ impl Run {
         self.cell.agent.kill();
     }
 
+    /// The agent comes back to a PLC that has taken the job, has not reported it, and would take it again.
+    fn kill_in_mid_cycle(&mut self) {
+        self.cell.plc.with(0, |program, _| program.set_jammed(true));
+        self.kill_at(Event::JobTaken, Duration::ZERO, None);
+        self.cell.restart();
+        self.wait_for_zero(JOB_NO);
+        self.cell.agent.kill();
+        self.cell.plc.with(0, |program, _| program.set_jammed(false));
+    }
+
+    fn wait_for_zero(&self, register: u16) {
+        let is_zero = || self.cell.plc.with(0, |_, image| image.read(Table::Holding, register, 1) == [0]);
+        wait_until(&format!("the agent to clear holding:{register}"), is_zero);
+    }
+
     fn cold_start_if_idle(&mut self) -> bool {
         self.cell.plc.with(0, |program, image| program.is_idle().then(|| program.cold_start(image)).is_some())
     }
 }
 
 fn survive_kills(kind: Kind, station: &str) {
-    let program =
-        ProgramOptions { results: Results::Alike, ..if kind == Kind::Ordered { ordered() } else { self_started(0) } };
+    let program = ProgramOptions {
+        results: Results::Alike,
+        job_slots: 2,
+        ..if kind == Kind::Ordered { ordered() } else { self_started(0) }
+    };
     let cell = Cell::builder().station_running(station, program).station("name = 'marker'\nlink = 'inbound'").start();
     let mut run = Run { cell, kind, cycles: 0 };
     let mut rng = fastrand::Rng::with_seed(1);
@@ -82,17 +101,18 @@ fn survive_kills(kind: Kind, station: &str) {
             1 => run.kill_at(Event::AckArrived, Duration::ZERO, Some(Mishap::LoseRequest)),
             2 => run.kill_at(Event::Released, Duration::ZERO, None),
             3 => run.kill_at(Event::Released, within(10_000), None),
-            4 if kind == Kind::Ordered => run.kill_at(Event::JobTaken, Duration::ZERO, None),
+            4 if kind == Kind::Ordered => run.kill_in_mid_cycle(),
             4 => run.kill_at(Event::ResultServed, within(600), None),
             _ => run.kill_at(Event::AckArrived, Duration::ZERO, None),
         }
-        let cold_started = rng.u8(..3) > 0 && run.cold_start_if_idle();
+        // A life of the PLC with a single result ends on the very number that the next life begins with.
+        let short_life = matches!(round % 12, 2 | 3);
+        let cold_started = (short_life || rng.bool()) && run.cold_start_if_idle();
         if cold_started && kind == Kind::BitOrCounter {
             run.cell.restart();
-            let answer = || run.cell.plc.with(0, |_, image| image.read(Table::Holding, ANSWER, 1));
-            wait_until("the agent to see the cold start", || answer() == [0]);
+            run.wait_for_zero(ANSWER);
         } else {
-            if kind != Kind::Ordered && rng.bool() {
+            if kind != Kind::Ordered && !short_life && rng.bool() {
                 run.one_more_cycle();
             }
             run.cell.restart();

@@ -1,7 +1,5 @@
 //! Jobs and results at Modbus stations, when the PLC, the store or the configuration is not as it should be.
 
-use std::time::Duration;
-
 use plc_io::handshake::Capture;
 use plc_io::request::Table;
 
@@ -21,9 +19,8 @@ fn let_it_poll(cell: &Cell) {
     wait_until("200 more polls", || cell.plc.traffic().reads >= before + 200);
 }
 
-fn endless_cycles() -> ProgramOptions {
-    let hour = Duration::from_secs(3600);
-    ProgramOptions { cycle_time: hour..=hour, ..ordered() }
+fn set_jammed(cell: &Cell, station: usize, jammed: bool) {
+    cell.plc.with(station, |program, _| program.set_jammed(jammed));
 }
 
 fn wait_for_job_taken(cell: &Cell, count: u64) {
@@ -62,7 +59,8 @@ fn stations_with_all_three_handshakes_share_one_connection() {
 
 #[test]
 fn a_cold_start_puts_the_job_in_doubt_and_holds_up_no_other() {
-    let cell = Cell::builder().station_running("", endless_cycles()).start();
+    let cell = Cell::start();
+    set_jammed(&cell, 0, true);
     cell.order("T1");
     wait_for_job_taken(&cell, 1);
     cell.plc.cold_start(0);
@@ -75,10 +73,11 @@ fn a_cold_start_puts_the_job_in_doubt_and_holds_up_no_other() {
 
 #[test]
 fn a_late_result_closes_a_job_that_timed_out() {
-    let cell = Cell::builder().station_running("cycle_timeout = '100ms'", endless_cycles()).start();
+    let cell = Cell::builder().station("cycle_timeout = '100ms'").start();
+    set_jammed(&cell, 0, true);
     cell.order("T1");
     cell.wait_for_job("T1", |job| job["in_doubt"] == true);
-    cell.plc.with(0, |program, image| program.scan(image, Duration::from_secs(7200)));
+    set_jammed(&cell, 0, false);
     assert_eq!(cell.wait_for_status("T1", "CLOSED")["in_doubt"], false);
     assert_eq!((cell.mes.record_count(), cell.plc.tally(0).jobs_taken), (1, 1));
 }
@@ -170,7 +169,8 @@ fn a_backlog_outlives_a_change_of_fields_and_a_job_that_no_longer_fits_is_held()
 
 #[test]
 fn a_station_may_be_removed_under_a_backlog_but_not_with_an_open_job() {
-    let mut cell = Cell::builder().station_running("", self_started(2)).station_running("", endless_cycles()).build();
+    let mut cell = Cell::builder().station_running("", self_started(2)).station("").build();
+    set_jammed(&cell, 1, true);
     cell.mes.down();
     cell.restart();
     cell.wait_for_released(2);

@@ -146,6 +146,11 @@ impl Program {
         self.stopped = stopped;
     }
 
+    /// While the machine is jammed its program runs, but no cycle ends.
+    pub fn set_jammed(&mut self, jammed: bool) {
+        self.process.jammed = jammed;
+    }
+
     pub fn set_max_cycles(&mut self, max_cycles: Option<u64>) {
         self.process.options.max_cycles = max_cycles;
     }

@@ -23,6 +23,7 @@ pub(super) struct Process {
     pub(super) tally: Tally,
     pub(super) jobs: Vec<JobOrder>,
     pub(super) released: Vec<Vec<u16>>,
+    pub(super) jammed: bool,
     rng: fastrand::Rng,
     queue: VecDeque<JobOrder>,
     cycle: Option<Cycle>,
@@ -37,6 +38,7 @@ impl Process {
             tally: Tally::default(),
             jobs: Vec::new(),
             released: Vec::new(),
+            jammed: false,
             queue: VecDeque::new(),
             cycle: None,
             waiting: None,
@@ -88,7 +90,7 @@ impl Process {
             self.cycle = Some(Cycle { job: self.queue.pop_front(), length, end: now + length });
             self.tally.started += 1;
         }
-        let cycle = self.cycle.take_if(|cycle| cycle.end <= now)?;
+        let cycle = self.cycle.take_if(|cycle| cycle.end <= now && !self.jammed)?;
         let mut result = self.result(layout, cycle.length);
         if let Some(job) = cycle.job {
             (result.txn_id, result.serial_no) = (job.txn_id, job.serial_no);
