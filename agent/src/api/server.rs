@@ -105,7 +105,7 @@ async fn read_body(mut body: Incoming) -> Result<Bytes, ApiError> {
     if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
         return Err(too_large());
     }
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(body.size_hint().lower() as usize);
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(|error| {
             ApiError::new(StatusCode::BAD_REQUEST, "bad_request", format!("the body did not arrive whole: {error}"))
