@@ -46,6 +46,11 @@ fn each_token_opens_its_own_routes() {
         let [leak, eol, scale] = ["leak", "eol", "scale"].map(|station| report(&client, Some(station)));
         assert_eq!([read, ordered, leak, eol, scale], expected, "for {who}");
     }
+    // An action that gets past the guard is refused for its empty body.
+    let act = |client: Client| client.post("/api/actions", &json!({})).unwrap().status;
+    let callers = [cell.client(), with_password(nobody, "operator-s3cret"), nobody.with_token("operator-s3cret")];
+    assert_eq!(callers.map(act), [401, 401, 422]);
+
     let asked = nobody.get("/openapi.json").unwrap();
     assert!(asked.header("www-authenticate").unwrap().starts_with("Basic "));
     refused(asked, 401, "unauthorized");

@@ -177,3 +177,26 @@ fn a_job_with_no_result_is_in_doubt_after_cycle_timeout() {
     cell.wait_for_status("T1", "CLOSED");
     assert_eq!(sent(&tester, 1), ["T1"]);
 }
+
+#[test]
+fn a_person_can_pause_a_tester_and_have_a_doubtful_job_sent_again() {
+    let mut first = Some(Answer::HangUp);
+    let tester = answering(move |_| first.take().unwrap_or_else(accept));
+    let mut cell = cell_with(&tester, "timeout = '1m'");
+    let decide = |cell: &Cell, words: [&str; 3]| {
+        let output = cell.cli(&[&words[..], &["--reason", "a test"]].concat());
+        assert_eq!(output.code, Some(0), "{}", output.stderr);
+    };
+    cell.order("T1");
+    wait_for_doubt(&cell, "T1");
+    decide(&cell, ["station", "pause", "press"]);
+    decide(&cell, ["job", "retry", "T1"]);
+    cell.restart();
+    report(&cell, "unordered");
+    cell.wait_for_record("unordered");
+    assert_eq!(cell.job("T1")["status"], "RECEIVED");
+
+    decide(&cell, ["station", "resume", "press"]);
+    assert_eq!(sent(&tester, 2), ["T1", "T1"]);
+    assert_eq!(tester.requests()[1].json["attempt"], 2);
+}
