@@ -84,3 +84,22 @@ fn results_and_an_alarm_say_whether_the_clock_is_set() {
     agent.cell.order("T2");
     assert_eq!(agent.cell.wait_for_record("T2")["clock_synced"], true);
 }
+
+#[test]
+fn a_slow_mes_and_a_long_back_off_are_no_stall() {
+    let mut agent = Supervised::start(|_, _| ());
+    let cell = &mut agent.cell;
+    cell.configure("mes = { order = 'station', timeout = '10m', retry = 'tolerant' }");
+    cell.configure("station = [{ name = 'slow', link = 'inbound' }, { name = 'busy', link = 'inbound' }]");
+    cell.mes.script(|request| if request.txn_id == "slow" { Answer::Silence } else { Answer::status(503) });
+    cell.restart();
+    for name in ["slow", "busy"] {
+        cell.post("/api/job-results", &json!({ "station": name, "txn_id": name, "result": "OK" }));
+        wait_until("its attempt", || !cell.mes.attempts(name).is_empty());
+    }
+    agent.messages.try_iter().for_each(drop);
+    // One a second, so these outlast the 15 s after which a task counts as stalled.
+    for _ in 0..17 {
+        agent.hear("WATCHDOG=1");
+    }
+}
