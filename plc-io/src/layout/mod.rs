@@ -19,7 +19,7 @@ pub use spec::{AckReset, HandshakeSpec, LayoutError, LayoutSpec};
 pub use table::{Area, Row, Writer};
 
 /// The most registers that a station's result fields, or its job fields, may take.
-pub const MAX_FIELD_WORDS: usize = 1000;
+const MAX_FIELD_WORDS: usize = 1000;
 
 /// A [`LayoutSpec`] that has been checked.
 #[derive(Clone, Debug, PartialEq)]

@@ -39,6 +39,7 @@ impl Fields {
 }
 
 /// What the rules of a handshake want next.
+#[expect(clippy::large_enum_variant, reason = "it is returned and taken apart at once")]
 enum Step {
     ReadFields,
     Do(Action),
