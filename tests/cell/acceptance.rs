@@ -56,13 +56,13 @@ fn a_killed_demo_leaves_no_agent_behind() {
 #[test]
 fn fat_passes_over_tcp() {
     let report = run_installed(&["fat"]);
-    assert!(report.contains("Link      tcp://") && report.contains("RESULT: PASS (8 passed"), "{report}");
+    assert!(report.contains("Link      tcp://") && report.contains("RESULT: PASS (9 passed"), "{report}");
 }
 
 #[test]
 fn fat_passes_over_rtu_under_a_runner() {
     let report = run_installed(&["fat", "--link", "rtu", "--runner", "env LANG=C"]);
-    for text in ["under env", "Link      rtu://", "RESULT: PASS (8 passed"] {
+    for text in ["under env", "Link      rtu://", "RESULT: PASS (9 passed"] {
         assert!(report.contains(text), "{report}");
     }
 }
@@ -87,7 +87,7 @@ fn fat_accepts_another_plc_and_tells_the_real_mes_nothing() {
     let output = fat_on_press(&cell, &["--params", r#"{"recipe":7}"#]);
     assert_eq!(output.code, Some(0), "{output:?}");
     let jobs = cell.plc.jobs(0);
-    assert!(jobs.len() == 9 && jobs.iter().all(|job| job.params["recipe"] == 7), "{jobs:?}");
+    assert!(jobs.len() == 10 && jobs.iter().all(|job| job.params["recipe"] == 7), "{jobs:?}");
     assert!(cell.mes.requests().is_empty());
     assert!(!cell.agent.data_dir().exists());
 }
@@ -100,7 +100,7 @@ fn fat_accepts_a_program_that_only_reports_and_lists_its_results() {
     let program = ProgramOptions { cycle_time: cycle..=cycle, ..ProgramOptions::default() };
     let cell = Cell::builder().station_running(station, program).build();
     let output = fat_on_press(&cell, &[]);
-    assert!(output.stdout.contains("RESULT: PASS (6 passed, 0 failed, 2 not run)"), "{output:?}");
+    assert!(output.stdout.contains("RESULT: PASS (6 passed, 0 failed, 3 not run)"), "{output:?}");
     for released in cell.plc.released(0) {
         assert!(output.stdout.contains(&released.serial_no), "{released:?} is not in {}", output.stdout);
     }
@@ -155,6 +155,17 @@ fn fat_fails_a_program_that_never_sees_the_ack() {
     cell.plc.on_event(|_, event| (event == Event::AckArrived).then_some(Mishap::LoseRequest));
     assert_fails(&fat_on_press(&cell, &["--timeout", "3s"]), "RESULT: FAIL");
     assert_eq!(cell.plc.tally(0).released, 0);
+}
+
+#[test]
+fn fat_fails_a_program_that_releases_a_part_without_an_ack() {
+    let cell = Cell::builder().build();
+    let mut fat = Process::spawn(cell.agent.command(&FAT_ON_PRESS)).unwrap();
+    // In the last cycle no agent is there, and this program does not wait for one.
+    assert!(cell.plc.wait_until(0, PATIENCE * 2, |program| program.tally().cycles == 10), "{}", fat.log().text());
+    cell.plc.with(0, |_, image| image.write(Table::Holding, 502, &image.read(Table::Holding, 5, 7)));
+    assert_eq!(fat.wait(PATIENCE).unwrap().code(), Some(1));
+    assert!(fat.log().contains("FAIL: the PLC let go of a result without an ack"), "{}", fat.log().text());
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub struct Args {
     /// Test the real PLC of this station in the configuration, in place of the software PLC
     #[arg(long, value_name = "NAME", conflicts_with = "link")]
     station: Option<String>,
-    /// Agree that the station's machine will run nine cycles
+    /// Agree that the station's machine will run ten cycles
     #[arg(long, requires = "station")]
     start_real_cycles: bool,
     /// Order no jobs, and wait for the cycles that the station starts by itself

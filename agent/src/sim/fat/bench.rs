@@ -10,6 +10,7 @@ use plc_io::layout::{HandshakeSpec, Layout};
 use plc_io::sim::{ProgramOptions, SoftPlc};
 use serde_json::{Map, Value, json};
 
+use super::registers::Registers;
 use super::{Options, Plc, RealPlc};
 use crate::config::{Config, ModbusConfig};
 use crate::sim::{Agent, Answer, Interrupt, Mes, MesOptions, Record, Secret, poll};
@@ -192,6 +193,15 @@ impl Bench {
 
     fn order_json(&self, order: &Order) -> Value {
         json!({ "txn_id": order.txn_id, "serial_no": order.serial_no, "params": self.params })
+    }
+
+    pub fn job_payload(&self, order: &Order) -> Result<Vec<u16>> {
+        Ok(self.layout().encode_job(&order.txn_id, &order.serial_no, &self.params)?)
+    }
+
+    /// For while the agent is stopped.
+    pub fn registers(&self) -> Result<Registers> {
+        Registers::connect(&self.modbus)
     }
 
     pub fn place(&mut self, order: &Order) -> Result<()> {

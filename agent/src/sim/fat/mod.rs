@@ -1,7 +1,9 @@
 //! The factory acceptance run: a real agent process goes through each scenario, and a report says what was seen.
 
 mod bench;
+mod plc_rules;
 mod real_plc;
+mod registers;
 mod scenarios;
 
 use std::io::Write;

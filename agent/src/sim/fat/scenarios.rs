@@ -17,7 +17,7 @@ pub(super) struct Scenario {
     pub run: fn(&mut Bench) -> Result<()>,
 }
 
-pub(super) const SCENARIOS: [Scenario; 8] = [
+pub(super) const SCENARIOS: [Scenario; 9] = [
     Scenario {
         title: "A normal cycle",
         expectation: "The PLC's result reaches the MES, with every value readable.",
@@ -59,6 +59,12 @@ pub(super) const SCENARIOS: [Scenario; 8] = [
         expectation: "The job stays cancelled, and never reaches the PLC.",
         needs_orders: true,
         run: cancelled_job,
+    },
+    Scenario {
+        title: "The PLC on its own",
+        expectation: "With the agent stopped, it takes no faulty job, and keeps its result until the right ack.",
+        needs_orders: true,
+        run: super::plc_rules::check,
     },
     Scenario {
         title: "The tally",
@@ -186,6 +192,9 @@ fn cancelled_job(bench: &mut Bench) -> Result<()> {
 }
 
 fn tally(bench: &mut Bench) -> Result<()> {
+    if let Machine::Software(plc) = &bench.machine {
+        bench.wait("the last ack", || Ok(plc.with(0, |program, _| program.is_idle()).then_some(())))?;
+    }
     let began = Instant::now();
     let status = bench.agent.stop()?;
     let stop_time = began.elapsed().as_secs_f32();

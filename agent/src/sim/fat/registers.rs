@@ -1,0 +1,77 @@
+//! The standard handshake's two blocks, read and written while no agent is there.
+
+use anyhow::{Context, Result};
+use plc_io::layout::block::{Head, MAGIC, agent, plc};
+use plc_io::layout::{Address, Layout};
+use plc_io::link::{Link, Unit};
+use plc_io::request::Request;
+
+use crate::config::ModbusConfig;
+use crate::sim::RUNTIME;
+
+pub(super) struct Registers {
+    unit: Unit,
+    layout: Layout,
+}
+
+impl Registers {
+    pub fn connect(modbus: &ModbusConfig) -> Result<Self> {
+        Ok(Self { unit: Link::new(modbus.link.clone())?.unit(modbus.options.clone()), layout: modbus.layout.clone() })
+    }
+
+    /// Tries three times: the line may still hold a reply that was meant for the agent.
+    fn call(&self, request: &Request) -> Result<Vec<u16>> {
+        let attempt = || RUNTIME.block_on(self.unit.call(request));
+        Ok(attempt().or_else(|_| attempt()).or_else(|_| attempt())?)
+    }
+
+    fn read(&self, at: Address, count: usize) -> Result<Vec<u16>> {
+        self.call(&Request::Read { table: at.table, start: at.offset, count: count as u16 })
+    }
+
+    /// Reads the whole result, under any handshake.
+    pub fn result_txn_id(&self) -> Result<String> {
+        let replies = self.layout.result_requests().iter().map(|read| self.call(read)).collect::<Result<Vec<_>>>()?;
+        Ok(self.layout.decode_result(&self.layout.payload_from(&replies)).txn_id)
+    }
+
+    pub fn head(&self) -> Result<Head> {
+        let at = self.layout.spec().plc_block;
+        let head = Head::parse(&self.read(at, plc::PAYLOAD)?).filter(|head| head.magic == MAGIC);
+        head.with_context(|| format!("the PLC does not show the handshake at {at}; `cell-agent probe` looks for it"))
+    }
+
+    /// The agent block's words before the job's payload.
+    pub fn agent_head(&self) -> Result<Vec<u16>> {
+        self.read(self.layout.spec().agent_block, agent::PAYLOAD)
+    }
+
+    /// Writes into the agent block, from its word `offset`.
+    pub fn write(&self, offset: usize, words: Vec<u16>) -> Result<()> {
+        let start = self.layout.spec().agent_block.offset + offset as u16;
+        self.call(&Request::WriteRegisters { start, words }).map(drop)
+    }
+
+    pub fn job_is_on_offer(&self) -> Result<bool> {
+        let head = self.head()?;
+        Ok(head.epoch != 0 && self.agent_head()?[agent::JOB_EPOCH..] == next_job(head))
+    }
+
+    pub fn withdraw_job(&self) -> Result<()> {
+        self.write(agent::JOB_CRC, vec![0; agent::PAYLOAD - agent::JOB_CRC])
+    }
+}
+
+/// The epoch and number of the job that this PLC would take.
+pub(super) fn next_job(head: Head) -> Vec<u16> {
+    [epoch_words(head.epoch), vec![head.job_taken.wrapping_add(1)]].concat()
+}
+
+/// The ack of this PLC's result.
+pub(super) fn ack(head: Head) -> Vec<u16> {
+    [vec![head.crc], epoch_words(head.epoch), vec![(head.result_no >> 16) as u16, head.result_no as u16]].concat()
+}
+
+fn epoch_words(epoch: u64) -> Vec<u16> {
+    [48, 32, 16, 0].map(|shift| (epoch >> shift) as u16).into()
+}
