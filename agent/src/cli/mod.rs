@@ -76,7 +76,7 @@ enum Command {
     Fat(fat::Args),
     /// Run one simulator alone
     #[cfg(feature = "sim")]
-    Sim(Box<sim::Args>),
+    Sim(sim::Args),
     /// Write the PLC's half of the standard handshake, or the register table
     PlcCode(plc_code::Args),
     /// Verify, back up, restore or salvage the store
@@ -103,7 +103,7 @@ pub fn main() -> ExitCode {
         #[cfg(feature = "sim")]
         Command::Fat(args) => fat::run(args, &config),
         #[cfg(feature = "sim")]
-        Command::Sim(args) => sim::run(*args, &config),
+        Command::Sim(args) => sim::run(args, &config),
         Command::PlcCode(args) => plc_code::run(args, &config),
         Command::Store(args) => store::run(args, &config),
     };

@@ -20,14 +20,14 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Simulator {
     /// Run the MES simulator alone: it takes results, and can order jobs
-    Mes(mes::Args),
+    Mes(Box<mes::Args>),
     /// Run the software PLC alone: it takes jobs, runs cycles, and can misbehave
     Plc(plc::Args),
 }
 
 pub fn run(args: Args, config: &Path) -> Result<ExitCode> {
     match args.simulator {
-        Simulator::Mes(args) => mes::run(args),
+        Simulator::Mes(args) => mes::run(*args),
         Simulator::Plc(args) => plc::run(args, config),
     }
 }
