@@ -16,7 +16,8 @@ mod probe;
 mod sim_plc;
 
 mod api;
-mod relay;
 mod fields;
 mod kills;
+mod operator;
+mod relay;
 mod stations;

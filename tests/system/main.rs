@@ -5,3 +5,5 @@ mod disk;
 pub mod support;
 
 mod modbus_peers;
+mod page;
+mod prometheus;

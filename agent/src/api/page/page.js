@@ -52,7 +52,7 @@ const facts = (pairs) => h("dl", pairs.filter(([, it]) => it != null).flatMap(([
 const table = (titles, rows) =>
   h("table", h("tr", titles.map((title) => h("th", title))), rows.map((row) => h("tr", row.map((cell) => h("td", cell)))));
 const count = (number) => Math.round(number).toLocaleString("en");
-const words = (name) => name.replaceAll("_", " ");
+const words = (name) => name.replaceAll("_", " ").replace(/\b(mes|plc)\b/, (it) => it.toUpperCase());
 const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
 const dateAndClock = (time) => new Date(time).toLocaleString("sv-SE");
@@ -106,7 +106,7 @@ function stationState({ name, link, paused }) {
 }
 
 function stationRow(station) {
-  const jobs = `${count(station.waiting)} jobs waiting, ${count(station.at_plc)} at the machine`;
+  const jobs = `Jobs: ${count(station.waiting)} waiting, ${count(station.at_plc)} running`;
   const title = h("div.row", h("b", station.name), stationState(station));
   const action = report.actions_enabled && station.paused
     && h("div.buttons", decision("Resume", station.name, "The station gets jobs again.", { action: "resume", station: station.name }));
@@ -121,7 +121,7 @@ function outboxBox({ ready, backlog, oldest_age_seconds: age, hours_of_room: roo
 }
 
 function mesBox(link) {
-  const what = link.up === null ? "No result has been sent since the start." : link.up ? "Answering " : "Taking no results ";
+  const what = link.up === null ? "No result has been sent since the start." : link.up ? "Up " : "Down ";
   return box("mes", "MES", linkState(link), h("p", what, link.since && since(link.since)), lastError(link));
 }
 
@@ -153,7 +153,7 @@ function alarmRow({ kind, level, message, since: from, subject }) {
   const oneOff = report.actions_enabled && ["result_jump", "request_dropped", "possible_duplicate"].includes(kind);
   const effect = "This clears the station's one-off alarms, and resumes it if it is paused.";
   return h("div.row.item",
-    h("div", h("p", state(level, words(kind)), " ", h("span.quiet", subject, " ", since(from))), h("p", prose(message))),
+    h("div", h("p", state(level, words(kind)), " ", h("span.quiet", subject && `${subject}, `, since(from))), h("p", prose(message))),
     oneOff && decision("Clear", subject, effect, { action: "resume", station: subject }));
 }
 
@@ -192,7 +192,9 @@ function render() {
   show("cell", report.cell);
   show("updated", `updated ${clock(heardAt)}`);
   banner(report.level, report.area, report.sentence);
-  show("plc", box("plc", "PLC", null, report.stations.map(stationRow)));
+  const isFaulty = ({ name }) => report.alarms.some((alarm) => alarm.subject === name && alarm.level === "fault");
+  const stations = [...report.stations].sort((one, other) => isFaulty(other) - isFaulty(one));
+  show("plc", box("plc", "PLC", null, stations.map(stationRow)));
   show("outbox", outboxBox(report.outbox));
   show("mes", mesBox(report.mes));
   show("person", unsettled(report));

@@ -1,0 +1,64 @@
+# Alert rules for Prometheus. They take the scrape job to be named cell-agent; set the thresholds for your line.
+groups:
+  - name: cell-agent
+    rules:
+      - alert: CellAgentDown
+        expr: up{job="cell-agent"} == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} does not answer. Check the box's power and network."
+
+      - alert: CellAgentNotStoring
+        expr: cell_agent_ready == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "The store of {{ $labels.instance }} is full, failing or damaged, so the line waits."
+
+      - alert: CellAgentStationFault
+        expr: cell_agent_alarm{kind=~"link_down|plc_stopped|wrong_layout"} == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Station {{ $labels.subject }} on {{ $labels.instance }}: {{ $labels.kind }}."
+
+      - alert: CellAgentMesDown
+        expr: cell_agent_mes_up == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The MES takes no results from {{ $labels.instance }}. They are kept on the box."
+
+      - alert: CellAgentOldResult
+        expr: cell_agent_oldest_result_age_seconds > 3600
+        labels: { severity: warning }
+        annotations:
+          summary: "A result on {{ $labels.instance }} has waited {{ $value | humanizeDuration }}."
+
+      - alert: CellAgentFullSoon
+        expr: predict_linear(cell_agent_backlog[30m], 4 * 3600) > cell_agent_max_pending
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "The store of {{ $labels.instance }} will be full within four hours, and the line will stop."
+
+      - alert: CellAgentWarning
+        expr: cell_agent_alarm{kind!~"link_down|plc_stopped|wrong_layout|mes_down|store_(full|failing|damaged)"} == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }}: {{ $labels.kind }} {{ $labels.subject }}. Run cell-agent status."
+
+      - alert: CellAgentSlowAck
+        expr: histogram_quantile(0.99, rate(cell_agent_ack_latency_seconds_bucket[10m])) > 0.1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "Acks on {{ $labels.instance }} take over 100 ms. The disk may be wearing out."
+
+      - alert: CellAgentEventsMissing
+        expr: increase(cell_agent_sequence_gaps_total[1h]) > 10
+        labels: { severity: info }
+        annotations:
+          summary: "The MES's events to {{ $labels.instance }} have many gaps. Some may be lost."
