@@ -230,3 +230,25 @@ async fn the_gap_keeps_a_slow_device_listening() {
         assert_eq!(bench.plc.traffic().refused, 0);
     }
 }
+
+#[tokio::test]
+async fn a_dead_unit_does_not_take_every_other_turn() {
+    for bench in Bench::all() {
+        bench.plc.set_faults(Faults { dead_units: vec![2], ..Default::default() });
+        let link = Link::new(bench.plc.url()).unwrap();
+        let dead = link.unit(UnitOptions { unit: 2, timeout: SHORT_TIMEOUT, ..Default::default() });
+        let live = link.unit(UnitOptions { timeout: PATIENCE, ..Default::default() });
+        let live_reads = async {
+            for from in 0..40 {
+                assert_eq!(live.call(&read(from, 4)).await.unwrap(), numbered(from, 4));
+            }
+        };
+        let dead_reads = async { while dead.call(&read(0, 4)).await.is_err() {} };
+        tokio::select! {
+            biased;
+            () = dead_reads => panic!("a dead unit answered"),
+            () = live_reads => {}
+        }
+        assert!((1..20).contains(&bench.plc.traffic().ignored), "{:?}", bench.plc.traffic());
+    }
+}

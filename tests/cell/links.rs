@@ -76,11 +76,13 @@ fn a_late_reply_of_the_same_length_as_the_next() {
     let station = "timeout = '200ms'
         handshake = { type = 'counter', counter = 'holding:10', echo = 'holding:11' }
         result_fields = [
-            { name = 'torque', type = 'f32', at = 'holding:20' },
-            { name = 'angle', type = 'u32', at = 'holding:30' },
+            { name = 'force', type = 'f32', at = 'holding:20' },
+            { name = 'torque', type = 'f32', at = 'holding:30' },
         ]";
     for wire in WIRES {
         let cell = Cell::builder().wire(wire).station_running(station, self_started(0)).start();
+        // With replies this slow, one that is out of step is not drained by chance before the next request.
+        cell.plc.set_faults(Faults { delay: Duration::from_millis(10), ..Faults::default() });
         let late = Mishap::LateReply(Duration::from_millis(330));
         produce_through(&cell, &[(late, Aim::Result), (late, Aim::Read), (late, Aim::Ack)]);
         assert_delivered_once(&cell);
@@ -224,7 +226,6 @@ fn rtu_over_tcp() {
     assert_orders_run(Wire::RtuOverTcp, "", Faults::default());
 }
 
-/// Were the dead unit tried at every turn, each request of the live one would wait out its timeout.
 #[test]
 fn a_dead_unit_beside_a_live_one() {
     for wire in [Wire::Tcp, Wire::Rtu] {
