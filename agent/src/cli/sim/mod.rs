@@ -22,13 +22,13 @@ enum Simulator {
     /// Run the MES simulator alone: it takes results, and can order jobs
     Mes(Box<mes::Args>),
     /// Run the software PLC alone: it takes jobs, runs cycles, and can misbehave
-    Plc(plc::Args),
+    Plc(Box<plc::Args>),
 }
 
 pub fn run(args: Args, config: &Path) -> Result<ExitCode> {
     match args.simulator {
         Simulator::Mes(args) => mes::run(*args),
-        Simulator::Plc(args) => plc::run(args, config),
+        Simulator::Plc(args) => plc::run(*args, config),
     }
 }
 
