@@ -45,7 +45,8 @@ fn killed_with_a_backlog() -> (Cell, BTreeMap<String, Value>) {
     // History is written just after the answer. A flip within those microseconds would be a second fault.
     let last = format!("\"number\":{}", CLOSED + UNSENT - 1);
     let has_last = |bytes: &Vec<u8>| String::from_utf8_lossy(bytes).contains(&last);
-    let in_history = |(path, bytes): (&PathBuf, &Vec<u8>)| path.extension().is_some_and(|it| it == "log") && has_last(bytes);
+    let in_history =
+        |(path, bytes): (&PathBuf, &Vec<u8>)| path.extension().is_some_and(|it| it == "log") && has_last(bytes);
     wait_until("the last result in history", || files_under(&cell.agent.data_dir()).iter().any(in_history));
     cell.agent.kill();
     cell.mes.up();

@@ -3,21 +3,19 @@
 mod acceptance;
 mod lifecycle;
 mod mes_simulator;
-mod plc_code;
-#[path = "../support/mod.rs"]
-pub mod support;
-
-mod bit_flips;
-mod recovery;
-
-mod config;
-mod links;
-mod probe;
-mod sim_plc;
-
+mod acceptance;
 mod api;
+mod bit_flips;
+mod config;
 mod fields;
 mod kills;
+mod lifecycle;
+mod links;
+mod mes_simulator;
 mod operator;
+mod plc_code;
+mod probe;
+mod recovery;
 mod relay;
+mod sim_plc;
 mod stations;

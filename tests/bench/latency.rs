@@ -1,0 +1,106 @@
+//! A cell at work: the time to an ack, and what steady running costs.
+
+use std::time::Duration;
+
+use crate::measure::*;
+use crate::peers;
+use crate::support::*;
+
+const STATION: &str = "result_fields = [{ name = 'torque', type = 'f32' }]";
+const ROUNDS: u64 = 5;
+const ROUND_RESULTS: u64 = 400;
+
+fn cycling(every: Duration, cycles: u64) -> ProgramOptions {
+    ProgramOptions { cycle_time: every..=every, ..self_started(cycles) }
+}
+
+/// One station, polled every millisecond, whose cycles take 5 ms once they are allowed. The agent is not started.
+pub fn quick_cell() -> Cell {
+    let mes = MesOptions { keep_requests: false, ..MesOptions::default() };
+    Cell::builder().mes(mes).station_running(&format!("{STATION}\npoll = '1ms'"), self_started(0)).build()
+}
+
+/// Lets the PLC make this many more cycles while `gateway` runs, and gives the time from each result to its ack.
+fn ack_times(cell: &Cell, results: u64, gateway: impl FnOnce()) -> Vec<Duration> {
+    let goal = cell.plc.tally(0).started + results;
+    cell.plc.set_max_cycles(0, Some(goal));
+    gateway();
+    wait_for_count(goal, || cell.plc.tally(0).released);
+    cell.plc.take_ack_times()
+}
+
+pub fn floor_times(results: u64) -> Vec<Duration> {
+    let cell = quick_cell();
+    ack_times(&cell, results, || peers::floor(&cell, results, Duration::from_millis(1)))
+}
+
+/// The three take turns, so that a slow minute of the disk falls on all.
+pub fn ack() {
+    let (mut ours, theirs) = (quick_cell(), quick_cell());
+    let (mut floor, mut agent, mut baseline, mut baseline_mib) = (Vec::new(), Vec::new(), Vec::new(), 0.0);
+    for _ in 0..ROUNDS {
+        settle();
+        floor.extend(floor_times(ROUND_RESULTS));
+        ours.restart();
+        agent.extend(ack_times(&ours, ROUND_RESULTS, || {}));
+        ours.agent.stop().unwrap();
+        let python = peers::baseline(&theirs, 0);
+        baseline.extend(ack_times(&theirs, ROUND_RESULTS, || {}));
+        baseline_mib = peak_mib(python.id());
+    }
+    let [floor, agent, baseline] = [floor, agent, baseline].map(Spread::of);
+    row("result served to ack received: floor", floor.to_string());
+    row("the same: baseline", format!("{baseline}, in {baseline_mib:.0} MiB"));
+    row("the same: agent", agent.to_string());
+    let (to_floor, to_baseline) = (agent.median / floor.median, agent.median / baseline.median);
+    judged("agent's median to the floor's", format!("{to_floor:.2} ×"), "1.8 ×", to_floor <= 1.8);
+    judged("agent's median to the baseline's", format!("{to_baseline:.2} ×"), "0.67 ×", to_baseline <= 2.0 / 3.0);
+}
+
+pub fn many_stations() {
+    const STATIONS: usize = 64;
+    const EACH: u64 = 600;
+    let mut cell = Cell::builder().mes(MesOptions { keep_requests: false, ..MesOptions::default() });
+    for seed in 0..STATIONS as u64 {
+        // With the wait for the next poll, a cycle comes to 100 ms. The spread keeps the stations out of step.
+        let cycle_time = Duration::from_millis(80)..=Duration::from_millis(105);
+        let program = ProgramOptions { seed, cycle_time, ..self_started(EACH) };
+        cell = cell.station_running(&format!("{STATION}\npoll = '10ms'"), program);
+    }
+    settle();
+    let (cell, began) = (cell.start(), std::time::Instant::now());
+    wait_for_count(STATIONS as u64 * EACH, || cell.mes.record_count() as u64);
+    let (seconds, acks) = (began.elapsed().as_secs_f64(), Spread::of(cell.plc.take_ack_times()));
+    let measured = format!("{} delivered in {seconds:.0} s; ack {acks}", cell.mes.record_count());
+    judged("64 stations, 600 results each", measured, "60 s; p99 20 ms", acks.p99 < 20.0 && seconds < 63.0);
+}
+
+pub fn steady_state() {
+    const RESULTS: u64 = 60;
+    const WARM_UP: u64 = 3000;
+    const IDLE: Duration = Duration::from_secs(20);
+    let cell =
+        Cell::builder().station_running(&format!("{STATION}\npoll = '10ms'"), cycling(Duration::from_secs(1), 0));
+    let mut cell = cell.build();
+    crate::fill::closed(&cell, 0..WARM_UP, false);
+    cell.restart();
+    let (process, dir) = (cell.agent.id().unwrap(), cell.agent.data_dir());
+    settle();
+    let before = device_kib_written(&dir);
+    cell.plc.set_max_cycles(0, Some(RESULTS));
+    wait_for_count(RESULTS, || cell.mes.record_count() as u64);
+    // Long enough for the last result to be closed, synced and archived.
+    std::thread::sleep(Duration::from_secs(7));
+    settle();
+    let each = (device_kib_written(&dir) - before) / RESULTS as f64;
+    judged("device writes for a self-started result, one a second", format!("{each:.0} KiB"), "50 KiB", each <= 50.0);
+
+    let (cpu, dirtied) = (cpu_seconds(process), bytes_dirtied(process));
+    std::thread::sleep(IDLE);
+    let (share, dirtied) =
+        (100.0 * (cpu_seconds(process) - cpu) / IDLE.as_secs_f64(), bytes_dirtied(process) - dirtied);
+    let measured = format!("{share:.2} % of a core, {dirtied} bytes written");
+    judged("idle, polling at 10 ms", measured, "1 %, none", share <= 1.0 && dirtied == 0.0);
+    let peak = peak_mib(process);
+    judged("memory, one station in steady state", format!("{peak:.1} MiB"), "16 MiB", peak <= 16.0);
+}

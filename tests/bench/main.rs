@@ -1,0 +1,38 @@
+//! Measures the release binary against the floor and a Python baseline, and prints one table.
+//!
+//! `cargo bench --bench figures [PART…]` runs the parts named, or all but `tenfold`. `TMPDIR` chooses the disk.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod fill;
+mod latency;
+mod measure;
+mod peers;
+mod volume;
+
+use std::process::ExitCode;
+
+const PARTS: [(&str, fn()); 6] = [
+    ("ack", latency::ack),
+    ("stations", latency::many_stations),
+    ("steady", latency::steady_state),
+    ("backlog", || volume::backlog(200_000)),
+    ("history", volume::history),
+    ("tenfold", || volume::backlog(2_000_000)),
+];
+
+fn main() -> ExitCode {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with("--")).collect();
+    if let Some(unknown) = wanted.iter().find(|name| PARTS.iter().all(|(part, _)| part != name)) {
+        eprintln!("there is no part {unknown:?}; choose from {:?}", PARTS.map(|(name, _)| name));
+        return ExitCode::FAILURE;
+    }
+    println!("| what | measured | target | |\n|---|---|---|---|");
+    for (name, part) in PARTS {
+        if wanted.iter().any(|it| it == name) || (wanted.is_empty() && name != "tenfold") {
+            part();
+        }
+    }
+    ExitCode::SUCCESS
+}
