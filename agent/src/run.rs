@@ -16,6 +16,7 @@ use crate::store::{Health, Settings, Store};
 
 /// Nothing acknowledged depends on a clean stop, so a slow disk is not waited for beyond this.
 const STOP_LIMIT: Duration = Duration::from_millis(1500);
+const SHORT_CHECK: Duration = Duration::from_secs(5);
 
 /// What every part of a running agent is given.
 #[derive(Clone)]
@@ -79,24 +80,29 @@ async fn serve(config: Config, stations: &Handle) -> Result<()> {
 async fn start(context: &Context, stations: &Handle) -> Result<()> {
     let extension = host::notify::extend_start();
     crate::control::start(context);
-    // A store that is damaged or failing is no reason to stop: the agent stays up to say so.
-    if context.store.opened().await == Health::Ready {
+    // The API comes after a short check, so that whoever finds it finds it ready, and does not wait for a long one.
+    let _ = tokio::time::timeout(SHORT_CHECK, context.store.opened()).await;
+    let checked_early = context.store.watch().borrow().health == Health::Ready;
+    if checked_early {
         refuse_removed_stations(context).await?;
     }
-    tokio::spawn(status::follow_store(context.store.clone(), context.board.clone()));
-    tokio::spawn(host::make_rounds(context.store.clone(), context.board.clone()));
-
     crate::relay::start(context)?;
-
     crate::api::start(context).await?;
 
+    // A store that is damaged or failing is no reason to stop: the agent stays up to say so.
+    context.store.opened().await;
+    tokio::spawn(status::follow_store(context.store.clone(), context.board.clone()));
+    tokio::spawn(host::make_rounds(context.store.clone(), context.board.clone()));
     {
         let _on_their_thread = stations.enter();
         crate::station::start(context)?;
     }
-
     drop(extension);
     host::notify::ready();
+
+    if !checked_early && context.store.watch().wait_for(|summary| summary.health == Health::Ready).await.is_ok() {
+        refuse_removed_stations(context).await?;
+    }
     Ok(())
 }
 

@@ -14,7 +14,7 @@ fn time_to_start(cell: &mut Cell) -> f64 {
     settle();
     let began = Instant::now();
     cell.restart();
-    let ready = cell.get("/readyz");
+    let ready = wait_for("the check", || Some(cell.get("/readyz")).filter(|it| !it.body.contains("store opening")));
     assert!(ready.status == 200 || ready.body.contains("store full"), "{}", ready.body);
     began.elapsed().as_secs_f64()
 }

@@ -118,7 +118,7 @@ fn describe_check(verified: &Verified) -> Outcome {
         None => format!("The store is sound, with {open_jobs} open job(s) and {unsent_results} unsent result(s)."),
     }];
     text.push(format!("History has {history_lines} sound line(s)."));
-    text.extend(damaged_lines.iter().map(|place| format!("history damaged: one line in {place}")));
+    text.extend(damaged_lines.iter().map(|place| format!("history damaged: {place}")));
     Outcome { text, json: json!(verified), sound: store_damage.is_none() && damaged_lines.is_empty() }
 }
 
@@ -134,6 +134,12 @@ fn describe_rebuild(rebuilt: &Rebuilt) -> Outcome {
             text.push(format!("{} job(s) {state}: {}{more}", ids.len(), shown.join(" ")));
         }
     }
+    text.extend(
+        rebuilt
+            .renamed
+            .iter()
+            .map(|(old, new)| format!("Both boxes had a result for {old}; the other's is sent as {new}.")),
+    );
     if rebuilt.may_be_missing.is_empty() {
         text.push("Nothing is known to be missing.".into());
     }

@@ -17,11 +17,17 @@ pub struct BadTxnId;
 
 impl TxnId {
     pub fn generate() -> Self {
-        Self(uuid::Uuid::now_v7().to_string())
+        uuid::Uuid::now_v7().into()
     }
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+}
+
+impl From<uuid::Uuid> for TxnId {
+    fn from(uuid: uuid::Uuid) -> Self {
+        Self(uuid.to_string())
     }
 }
 

@@ -1,5 +1,6 @@
 //! sled, with what it needs around it to survive a power cut, a kill during open and its own panics.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -16,15 +17,22 @@ const CACHE_BYTES: u64 = 2 << 20;
 
 static SUSPECT_READERS: AtomicUsize = AtomicUsize::new(0);
 
-/// While this holds, a panic is a finding about the files, and no reason to abort.
+thread_local! {
+    static IS_SUSPECT_READER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// While this holds, a panic on this thread is a finding about the files, and no reason to abort.
 pub fn is_reading_suspect_files() -> bool {
-    SUSPECT_READERS.load(Ordering::SeqCst) > 0
+    let is_sleds = std::thread::current().name().is_some_and(|name| name.starts_with("sled-io"));
+    IS_SUSPECT_READER.get() || (is_sleds && SUSPECT_READERS.load(Ordering::SeqCst) > 0)
 }
 
 /// Runs work on files that may be damaged, on which sled can panic.
 pub fn outlive_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     SUSPECT_READERS.fetch_add(1, Ordering::SeqCst);
+    IS_SUSPECT_READER.set(true);
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    IS_SUSPECT_READER.set(false);
     SUSPECT_READERS.fetch_sub(1, Ordering::SeqCst);
     outcome.unwrap_or_else(|_| Err(StoreError::Damaged("sled panicked on its files".into())))
 }
@@ -67,6 +75,8 @@ impl Engine {
                 // pages of a write that failed.
                 let db = File::open(&path).and_then(|db| db.sync_data().map(|()| db)).map_err(failing(&path))?;
                 let _ = posix_fadvise(&db, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED);
+                // sled takes a read error for the end of its log, which would turn a passing fault into damage.
+                std::io::copy(&mut &db, &mut std::io::sink()).map_err(failing(&path))?;
             }
         }
         let db = open_when_released(dir)?;

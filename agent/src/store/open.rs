@@ -17,6 +17,8 @@ use crate::status::{AlarmKind, Board};
 pub struct Checked {
     pub disk: Disk,
     pub stations: BTreeMap<String, Station>,
+    /// Lines that were synced at the end of history, and are no longer there.
+    pub lost_lines: u64,
 }
 
 pub fn open(settings: &Arc<Settings>, board: &Board) -> Result<State> {
@@ -25,7 +27,7 @@ pub fn open(settings: &Arc<Settings>, board: &Board) -> Result<State> {
         drop(Disk::create(&unfinished_dir(data_dir), 1, 0)?);
         put_in_place(data_dir)?;
     }
-    let Checked { disk, stations } = check(data_dir)?;
+    let Checked { disk, stations, lost_lines } = check(data_dir)?;
 
     let clock = RunningClock { secs_at_open: disk.meta.running_secs, opened: Instant::now() };
     let (mut appender, damaged_lines) = Appender::resume(settings, clock, disk.meta.archived)?;
@@ -35,6 +37,7 @@ pub fn open(settings: &Arc<Settings>, board: &Board) -> Result<State> {
         }
     }
     appender.sync()?;
+    let damaged_lines = damaged_lines.max(lost_lines);
     if damaged_lines > 0 {
         board.raise_once(AlarmKind::HistoryDamaged, "", history::damage_message(damaged_lines));
     }
@@ -79,7 +82,7 @@ pub fn check(data_dir: &Path) -> Result<Checked> {
         let known = disk.meta.next_line - 1;
         return Err(StoreError::Damaged(format!("history has {last_line} steps, and sled knows only {known}")));
     }
-    Ok(Checked { disk, stations })
+    Ok(Checked { lost_lines: disk.meta.archived.saturating_sub(last_line + 1), disk, stations })
 }
 
 /// A store is made here and then renamed, so that `store/` is always whole.

@@ -22,12 +22,16 @@ impl Store {
     pub fn place_order(&self, order: NewOrder) -> Pending<Accepted> {
         self.call(Lane::Rest, move |state| {
             let job = Job::ordered(order);
-            let known = match state.id(Tag::job(&job.txn_id))? {
+            let tag = Tag::job(&job.txn_id);
+            let known = match state.id(tag)? {
                 Some(Id::Open { key }) => state.job(key)?.job.order_digest(),
                 Some(Id::Finished(finished)) => finished.order,
                 None => {
                     state.require_capacity()?;
                     state.add(job, Step::Received, None, None)?;
+                    if state.txn_row(tag)?.ended_by.is_some() {
+                        state.cancel(tag, "an event ended it before the order came".into())?;
+                    }
                     state.disk.require_sync();
                     return Ok(Accepted { duplicate: false });
                 }
@@ -94,31 +98,29 @@ impl State {
             return Err(StoreError::Invalid("the event names no job; give data.txn_id or sequenceScope".into()));
         }
         let mut scope = scope_tag.map(|tag| self.scope_row(tag)).transpose()?.unwrap_or_default();
-        let txn = job_tag.map(|tag| self.txn_row(tag)).transpose()?.unwrap_or_default();
+        let ends = matches!(event.action, Action::End);
+        let subject = if ends { scope.current.or(job_tag) } else { job_tag };
+        let txn = subject.map(|tag| self.txn_row(tag)).transpose()?.unwrap_or_default();
         if let Some(verdict) = event.turned_away(&scope, &txn) {
             return Ok(verdict);
         }
 
         let note = format!("event {} from {}", event.id, event.source);
-        let (subject, verdict) = match &event.action {
+        let verdict = match &event.action {
             Action::Snapshot { order, .. } => {
-                let tag = job_tag.ok_or_else(|| StoreError::Invalid("data.txn_id is missing".into()))?;
-                (job_tag, self.apply_snapshot(tag, order, &mut scope, note)?)
+                let tag = subject.ok_or_else(|| StoreError::Invalid("data.txn_id is missing".into()))?;
+                self.apply_snapshot(tag, order, &mut scope, note)?
             }
-            _ => {
-                let subject = scope.current.or(job_tag);
-                (subject, subject.map_or(Ok(Verdict::Applied), |tag| self.cancel(tag, note))?)
-            }
+            _ => subject.map_or(Ok(Verdict::Applied), |tag| self.cancel(tag, note))?,
         };
 
-        let ends = matches!(event.action, Action::End);
         if let Some(tag) = scope_tag {
             self.news.sequence_gaps += u64::from(event.follows_a_gap(&scope));
             let highest = scope.highest.max(event.sequence);
             self.set_scope_row(tag, ScopeRow { highest, ended: ends, current: scope.current })?;
         }
         if let Some(tag) = subject {
-            let occurred_at = self.txn_row(tag)?.occurred_at.max(event.occurred_at);
+            let occurred_at = txn.occurred_at.max(event.occurred_at);
             self.set_txn_row(tag, TxnRow { occurred_at, ended_by: ends.then(|| event.scope_digest()) })?;
         }
         Ok(verdict)

@@ -192,10 +192,12 @@ impl State {
     ) -> Result<TxnId> {
         let Report { result, capture } = report;
         let owner = self.owner_of(station, &capture.txn_id)?;
-        if matches!(owner, Owner::OpenJob(_)) {
-            self.require_room()?
+        // In a store that is full of jobs alone, a refused result would keep the PLC from ever taking one.
+        let has_backlog = self.stations.values().any(|station| station.counts().backlog() > 0);
+        if matches!(owner, Owner::OpenJob(_)) || !has_backlog {
+            self.require_room()?;
         } else {
-            self.require_capacity()?
+            self.require_capacity()?;
         }
 
         let related_txn_id = Some(capture.txn_id).filter(|id| matches!(owner, Owner::NewId) && !id.is_empty());

@@ -201,3 +201,19 @@ fn signatures_of_the_reference_library_are_checked_against_every_secret() {
     }
     refused(send(&[WRONG], 0, &body), 401, "unauthorized");
 }
+
+#[test]
+fn an_order_that_comes_after_its_cancellation_does_not_run() {
+    let cell = with_sources().start();
+    assert_eq!(verdict(&cell, &event("cancelled", "A", 2, "T1")), "applied");
+    cell.order("T1");
+    assert_eq!(cell.job("T1")["cancelled"], true);
+}
+
+#[test]
+fn an_old_ending_without_sequence_or_id_does_not_cancel_a_reopened_job() {
+    let cell = start_unplugged(with_sources());
+    let at = |kind, time: u64| with(event(kind, "A", time, "T1"), json!({ "sequence": null, "occurredAt": time }));
+    assert_eq!([verdict(&cell, &at("created", 100)), verdict(&cell, &at("reopened", 300))], ["applied"; 2]);
+    assert_eq!(verdict(&cell, &with(at("cancelled", 200), json!({ "data": {} }))), "stale");
+}

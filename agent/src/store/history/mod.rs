@@ -97,7 +97,7 @@ pub fn scan(data_dir: &Path, mut visit: impl FnMut(Found<'_>) -> ControlFlow<()>
 
 pub fn damage_message(lines: u64) -> String {
     format!(
-        "{lines} line(s) of history fail their checksum, and the rest is sound; `cell-agent store verify` lists them"
+        "{lines} line(s) of history are damaged or gone, and the rest is sound; `cell-agent store verify` lists them"
     )
 }
 

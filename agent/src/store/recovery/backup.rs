@@ -4,6 +4,7 @@
 //! them and is newer than all; a restore replays it. Since a backup holds no sled files, no agent can be started on it
 //! by mistake and run its jobs again.
 
+use std::collections::BTreeSet;
 use std::fs::{DirBuilder, File};
 use std::io::{BufWriter, Write};
 use std::os::unix::fs::DirBuilderExt;
@@ -99,7 +100,14 @@ impl Backup {
         copy_folder(&history::dir(data_dir), &history::dir(&self.dir))?;
         let folder = self.dir.join("config");
         std::fs::create_dir(&folder).map_err(failing(&folder))?;
-        configuration.iter().try_for_each(|file| copy_file(file, &folder))?;
+        for (index, file) in configuration.iter().collect::<BTreeSet<_>>().into_iter().enumerate() {
+            let name = file.file_name().unwrap_or_default();
+            let is_taken = folder.join(name).exists();
+            copy_file(
+                file,
+                &folder.join(if is_taken { format!("{index}-{}", name.display()).into() } else { name.to_owned() }),
+            )?;
+        }
         files::sync(&folder)?;
         files::write_format(&self.dir)?;
         files::sync_path_to(&self.dir)

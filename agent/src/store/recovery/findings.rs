@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use super::backup::{RECORDS_FILE, is_backup, records_in};
-use super::staging::copy_folder;
+use super::staging::{copy_folder, copy_readable};
 use crate::domain::{Entry, ScopeRow, Step, TxnRow};
 use crate::store::compact::{self, Finished, Id, Row, Tag};
 use crate::store::disk::{self, Record};
@@ -29,8 +29,8 @@ pub struct Findings {
     pub last_in_history: u64,
     pub next_line: u64,
     pub running_secs: u64,
-    /// The store holds its latest commit, so its stations' memories are up to date.
-    pub is_current: bool,
+    /// The store is whole and holds its latest commit, so history has nothing to add.
+    pub is_sound: bool,
     /// What may be missing, in words.
     pub missing: Vec<String>,
     meta: Option<Meta>,
@@ -43,7 +43,6 @@ impl Findings {
     pub fn read(data_dir: &Path) -> Result<Self> {
         let mut findings = Self { next_line: 1, ..Self::default() };
         let store = files::store_dir(data_dir);
-        let mut mark = None;
         if is_backup(data_dir) {
             let path = data_dir.join(RECORDS_FILE);
             let bytes = std::fs::read(&path).map_err(failing(&path))?;
@@ -55,24 +54,22 @@ impl Findings {
             }
             findings.missing.push("whatever the backed-up box did after the backup, unless this is that box".into());
         } else if !files::list(&store)?.is_empty() {
-            mark = Mark::read(&store)?;
             findings.read_store(&store, &data_dir.join("reading"))?;
-            let meta = findings.meta.as_ref();
-            findings.is_current = meta.is_some_and(|meta| mark.is_some_and(|mark| mark <= meta.commit));
-            if !findings.is_current || meta.is_some_and(|meta| meta.digest != findings.digest) {
-                findings.missing.push(
-                    "some event ids, tester result ids and sequence numbers: a repeated or stale one may be taken as new"
-                        .into(),
-                );
-            }
+            let (mark, last_line) = (Mark::read(&store).ok().flatten(), history::last_line(data_dir).ok());
+            findings.is_sound =
+                findings.meta.as_ref().zip(mark.zip(last_line)).is_some_and(|(meta, (mark, last_line))| {
+                    meta.digest == findings.digest && mark <= meta.commit && last_line < meta.next_line
+                });
         }
         findings.read_history(data_dir)?;
-        findings.is_current &= findings.meta.as_ref().is_some_and(|meta| meta.next_line == findings.next_line);
-        if mark.is_some() && !findings.is_current {
-            findings.missing.push(format!(
-                "steps after line {} of history, if the power was cut in the 5 seconds after them",
-                findings.next_line - 1
-            ));
+        if !findings.is_sound && !is_backup(data_dir) && findings.next_line > 1 {
+            findings.missing.extend([
+                "event ids, tester result ids and sequence numbers: a repeated or stale one may be taken as new".into(),
+                format!(
+                    "steps after line {} of history, if the power was cut within 5 s of them",
+                    findings.next_line - 1
+                ),
+            ]);
         }
         let unknown = findings.listed_open.iter().filter(|tag| findings.latest_line(tag).is_none()).count();
         if unknown > 0 {
@@ -160,11 +157,22 @@ impl Findings {
         for (index, segment) in segments.iter().enumerate() {
             let ended_secs = segments.get(index + 1).map_or(self.running_secs, |next| next.begun_secs);
             let recent = compact::expiry(ended_secs) >= self.running_secs / 3600;
-            for line in history::lines(&segment.read()?) {
+            let mut bytes = Vec::new();
+            copy_readable(&segment.path, &mut bytes).map_err(failing(&segment.path))?;
+            if !self.is_sound && index > 0 && segment.lines.start > self.last_in_history + 1 {
+                self.missing.push(format!(
+                    "lines {} to {} of history, pruned or lost: work that ended in them may come back as unfinished",
+                    self.last_in_history + 1,
+                    segment.lines.start - 1
+                ));
+            }
+            for line in history::lines(&bytes) {
                 match line.and_then(|line| line.entry().ok_or(line.offset)) {
                     Ok(entry) => {
                         self.last_in_history = entry.n;
-                        self.note_entry(entry, recent);
+                        if !self.is_sound {
+                            self.note_entry(entry, recent);
+                        }
                     }
                     Err(_) if self.unarchived.contains_key(&(self.last_in_history + 1)) => {}
                     Err(offset) => self.missing.push(format!(

@@ -26,7 +26,7 @@ pub struct Verified {
     pub open_jobs: u64,
     pub unsent_results: u64,
     pub history_lines: u64,
-    /// The file and byte offset of each line that fails its checksum.
+    /// Where each line is that fails its checksum, or is gone.
     pub damaged_lines: Vec<String>,
 }
 
@@ -34,13 +34,13 @@ pub struct Verified {
 pub fn verify(data_dir: &Path) -> Result<Verified> {
     let mut verified = Verified::default();
     // A power cut may tear lines that sled still has. They are written again at the next start.
-    let mut archived = u64::MAX;
+    let (mut archived, mut lost_lines) = (u64::MAX, 0);
     files::refuse_newer_format(&files::store_dir(data_dir))?;
     match open::check(data_dir) {
         Err(StoreError::Damaged(why)) => verified.store_damage = Some(why),
         checked => {
             let checked = checked?;
-            archived = checked.disk.meta.archived;
+            (archived, lost_lines) = (checked.disk.meta.archived, checked.lost_lines);
             for counts in checked.stations.values().map(|station| station.counts()) {
                 verified.open_jobs += counts.jobs();
                 verified.unsent_results += counts.backlog();
@@ -58,5 +58,10 @@ pub fn verify(data_dir: &Path) -> Result<Verified> {
         }
         ControlFlow::Continue(())
     })?;
+    if lost_lines > verified.damaged_lines.len() as u64 {
+        verified
+            .damaged_lines
+            .push(format!("{}, whose last {lost_lines} line(s) are gone", history::dir(data_dir).display()));
+    }
     Ok(verified)
 }

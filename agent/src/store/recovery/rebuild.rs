@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::findings::Findings;
 use super::staging::Staged;
-use crate::domain::{Delivery, Entry, Held, Job, Status, Step, Time, TxnId};
+use crate::domain::{CycleResult, Delivery, Entry, Held, Job, Status, Step, Time, TxnId};
 use crate::store::compact::{self, Finished, Id, Row, Tag};
 use crate::store::disk::Disk;
 use crate::store::files::{self, failing};
@@ -23,6 +23,8 @@ pub struct Rebuilt {
     pub unsent_results: u64,
     pub held: Vec<TxnId>,
     pub in_doubt: Vec<TxnId>,
+    /// The old and the new id of each result whose id this box had already used for another cycle.
+    pub renamed: Vec<(TxnId, TxnId)>,
     pub may_be_missing: Vec<String>,
     /// Where the store that was there before now lies.
     pub set_aside: Option<PathBuf>,
@@ -34,6 +36,7 @@ pub fn rebuild(data_dir: &Path, other: Option<Staged>) -> Result<Rebuilt> {
     files::drop_ballast(&store);
     let mut ours = Findings::read(data_dir)?;
     let mut note = "from what was readable here".to_owned();
+    let mut renamed = Vec::new();
     if let Some(other) = &other {
         note = format!("{note} and in {}", other.origin.display());
         let theirs = Findings::read(&other.dir)?;
@@ -43,15 +46,15 @@ pub fn rebuild(data_dir: &Path, other: Option<Staged>) -> Result<Rebuilt> {
             files::remove_folder(&history)?;
             std::fs::rename(history::dir(&other.dir), &history).map_err(failing(&history))?;
             ours = theirs;
-            ours.is_current = false;
+            ours.is_sound = false;
         } else {
-            ours.take_in(theirs);
+            renamed = ours.take_in(theirs);
         }
     }
     ours.forget_stale_memories();
     let mut rebuilt = ours.stop_unfinished_jobs();
     ours.add_line(Step::StoreRebuilt, Some(note), None);
-    rebuilt.may_be_missing = std::mem::take(&mut ours.missing);
+    (rebuilt.renamed, rebuilt.may_be_missing) = (renamed, std::mem::take(&mut ours.missing));
 
     ours.write(&open::unfinished_dir(data_dir))?;
     if !files::list(&store)?.is_empty() {
@@ -72,7 +75,8 @@ impl Findings {
     }
 
     /// Adds what another box knows and this one does not.
-    fn take_in(&mut self, theirs: Self) {
+    fn take_in(&mut self, theirs: Self) -> Vec<(TxnId, TxnId)> {
+        let mut renamed = Vec::new();
         let mut jobs: Vec<(Tag, Stored)> = theirs.open.into_iter().collect();
         jobs.sort_by_key(|(_, stored)| stored.key);
         for (mut tag, Stored { mut job, .. }) in jobs {
@@ -85,10 +89,15 @@ impl Findings {
                 (Some(theirs), Some(ours)) if theirs == ours => continue,
                 (Some(_), Some(_)) => {
                     // Two cycles under one id. The MES would discard the second, so it is treated as rework.
-                    let old_id = std::mem::replace(&mut job.txn_id, TxnId::generate());
+                    let Some(new_id) = job.result.as_ref().map(lasting_id) else { continue };
+                    let old_id = std::mem::replace(&mut job.txn_id, new_id);
                     job.result.iter_mut().for_each(|result| result.related_txn_id = Some(old_id.to_string()));
-                    (job.status, job.delivery, tag) =
-                        (Status::ResultQueued, Delivery::default(), Tag::job(&job.txn_id));
+                    job.status = Status::ResultQueued;
+                    (job.delivery, tag) = (Delivery::default(), Tag::job(&job.txn_id));
+                    if self.latest_line(&tag).is_some() {
+                        continue;
+                    }
+                    renamed.push((old_id, job.txn_id.clone()));
                 }
                 _ => {}
             }
@@ -112,15 +121,16 @@ impl Findings {
             self.txns.entry(tag).or_insert(row);
         }
         self.missing.extend(theirs.missing.into_iter().map(|what| format!("of the other store: {what}")));
+        renamed
     }
 
     /// An old memory could take a new look-alike result for a repeat. Without one, the worst is a duplicate.
     fn forget_stale_memories(&mut self) {
         for station in self.stations.values_mut() {
-            let memory = if self.is_current { std::mem::take(&mut station.memory) } else { Default::default() };
+            let memory = if self.is_sound { std::mem::take(&mut station.memory) } else { Default::default() };
             *station = StationRecord { paused: station.paused, memory, ..StationRecord::new(&station.name) };
         }
-        if !self.is_current {
+        if !self.is_sound {
             self.missing.push(
                 "each station's last record: a result that a PLC still shows may reach the MES a second time".into(),
             );
@@ -151,6 +161,8 @@ impl Findings {
                 Some(step) => stored.line = self.add_line(step, Some("store rebuilt".into()), Some(stored.job.clone())),
                 None => rebuilt.unsent_results += 1,
             }
+            // It may have been delivered since, so a "duplicate" now is no sign of another cycle under its id.
+            stored.job.delivery.may_have_arrived |= stored.job.result.is_some();
             self.open.insert(tag, stored);
         }
         rebuilt
@@ -184,6 +196,13 @@ impl Findings {
         writer.0.commit()?;
         files::sync(&dir.join("mark"))
     }
+}
+
+/// The same for the same result, so that taking in one disk twice does not send it twice.
+fn lasting_id(result: &CycleResult) -> TxnId {
+    let hash = Tag::of(&[&result.stream, &result.stream_seq.to_string()]).rest;
+    let millis = result.captured_at.timestamp().as_millisecond().unsigned_abs();
+    uuid::Builder::from_unix_timestamp_millis(millis, &hash).into_uuid().into()
 }
 
 struct BatchWriter(Disk);

@@ -1,12 +1,15 @@
 //! A working copy of another box's data or of a backup, so that the original is only ever read.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, lchown};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 
 use super::backup::{RECORDS_FILE, is_backup};
 use crate::store::files::{self, failing};
 use crate::store::{Result, StoreError, history};
+
+const BLOCK_BYTES: usize = 4096;
 
 /// The copy lies in the data folder, and is removed when this is dropped.
 pub struct Staged {
@@ -40,7 +43,7 @@ impl Staged {
         fs::create_dir(&staged.dir).map_err(failing(&staged.dir))?;
         copy_folder(&history::dir(&staged.origin), &history::dir(&staged.dir))?;
         if is_backup(&staged.origin) {
-            copy_file(&staged.origin.join(RECORDS_FILE), &staged.dir)?;
+            copy_file(&staged.origin.join(RECORDS_FILE), &staged.dir.join(RECORDS_FILE))?;
         } else {
             copy_folder(&store, &files::store_dir(&staged.dir))?;
         }
@@ -66,19 +69,33 @@ fn give(path: &Path, user: u32, group: u32) -> Result<()> {
     lchown(path, Some(user), Some(group)).map_err(failing(path))
 }
 
-pub fn copy_file(file: &Path, into: &Path) -> Result<()> {
-    let copy = into.join(file.file_name().unwrap_or_default());
-    // Not `fs::copy`: it would carry over the mode of a read-only original.
-    let mut original = fs::File::open(file).map_err(failing(file))?;
-    let write = |mut target: fs::File| std::io::copy(&mut original, &mut target).and_then(|_| target.sync_all());
-    fs::File::create(&copy).and_then(write).map_err(failing(&copy))
+/// Gives zeros for each block that the disk cannot read. Checksums then find the hole, and the rest is saved.
+pub fn copy_readable(file: &Path, target: &mut impl Write) -> io::Result<()> {
+    let original = fs::File::open(file)?;
+    let (length, mut block) = (original.metadata()?.len(), [0; BLOCK_BYTES]);
+    for offset in (0..length).step_by(BLOCK_BYTES) {
+        let block = &mut block[..(length - offset).min(BLOCK_BYTES as u64) as usize];
+        if original.read_exact_at(block, offset).is_err() {
+            block.fill(0);
+        }
+        target.write_all(block)?;
+    }
+    target.flush()
+}
+
+pub fn copy_file(file: &Path, copy: &Path) -> Result<()> {
+    let mut target = BufWriter::with_capacity(64 << 10, fs::File::create(copy).map_err(failing(copy))?);
+    let copied = copy_readable(file, &mut target).and_then(|()| target.get_ref().sync_all());
+    copied
+        .map_err(|error| StoreError::Failing(format!("cannot copy {} to {}: {error}", file.display(), copy.display())))
 }
 
 /// Copies the files of a folder, but for the ballast and any that is pruned meanwhile.
 pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to).map_err(failing(to))?;
     for file in files::list(from)?.iter().filter(|file| file.is_file() && !file.ends_with("ballast")) {
-        copy_file(file, to).or_else(|error| if file.exists() { Err(error) } else { Ok(()) })?;
+        let copy = to.join(file.file_name().unwrap_or_default());
+        copy_file(file, &copy).or_else(|error| if file.exists() { Err(error) } else { Ok(()) })?;
     }
     files::sync(to)
 }

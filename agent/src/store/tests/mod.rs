@@ -135,3 +135,44 @@ async fn a_rollback_of_a_commit_that_wrote_no_history_is_damage() {
     let health = Store::start(settings(dir.path()), Board::default()).unwrap().opened().await;
     assert!(matches!(&health, Health::Damaged(why) if why.contains("gone back")), "{health:?}");
 }
+
+#[tokio::test]
+async fn a_store_full_of_jobs_takes_one_unordered_result_so_that_the_line_can_move() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start_with(Settings { max_pending: 1, ..settings(dir.path()) }).await;
+    store.place_order(order("T1")).await.unwrap();
+    add_result(&store, "").await;
+    let second = store.store_result("press", report("", json!({})), Memory::default()).await;
+    assert!(matches!(second, Err(StoreError::Full(_))));
+}
+
+#[tokio::test]
+async fn history_that_is_gone_is_reported() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start(dir.path()).await;
+    add_result(&store, "T1").await;
+    until_archived(&store).await;
+    store.stop().await;
+    std::fs::remove_dir_all(dir.path().join("history")).unwrap();
+    assert_eq!(recovery::verify(dir.path()).unwrap().damaged_lines.len(), 1);
+    let board = Board::default();
+    assert_eq!(Store::start(settings(dir.path()), board.clone()).unwrap().opened().await, Health::Ready);
+    assert_eq!(board.alarms()[0].kind, crate::status::AlarmKind::HistoryDamaged);
+}
+
+#[tokio::test]
+async fn two_boxes_with_a_result_under_one_id_keep_both_however_often_they_are_merged() {
+    let (dead, ours) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    for dir in [&dead, &ours] {
+        let store = start(dir.path()).await;
+        add_result(&store, "T9").await;
+        store.stop().await;
+    }
+    for renamed in [1, 0] {
+        let staged = recovery::Staged::copy(dead.path(), ours.path()).unwrap();
+        let rebuilt = recovery::rebuild(ours.path(), Some(staged)).unwrap();
+        assert_eq!((rebuilt.unsent_results, rebuilt.renamed.len()), (2, renamed));
+    }
+    let queued = start(ours.path()).await.queued(Selection { limit: 9, ..Selection::default() }).await.unwrap();
+    assert!(queued.iter().all(|queued| queued.job.delivery.may_have_arrived));
+}
