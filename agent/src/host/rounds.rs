@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{clock, notify};
-use crate::status::{AlarmKind, Board};
+use crate::status::{Alarm, AlarmKind, Board};
 use crate::store::{Counts, Store};
 
 const ROUND: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ pub async fn make_rounds(store: Store, board: Board) {
         }
         was_stalled = stall.is_some();
 
-        let alarms = board.alarms().into_iter().map(|alarm| alarm.message);
+        let alarms = board.alarms().into_iter().map(describe);
         let line = status_line(summary.borrow().total(), stall.into_iter().chain(alarms).collect());
         if line != shown {
             notify::status(&line);
@@ -35,6 +35,10 @@ pub async fn make_rounds(store: Store, board: Board) {
         }
         tokio::time::sleep(ROUND).await;
     }
+}
+
+fn describe(Alarm { subject, message, .. }: Alarm) -> String {
+    if message.contains(&subject) { message } else { format!("{subject}: {message}") }
 }
 
 /// `faults` has the most urgent first.

@@ -192,8 +192,8 @@ fn the_journal_tells_a_job(machine: &Machine) {
 
 fn root_leaves_no_file_of_its_own(machine: &Machine) {
     machine.shell("cell-agent status --json | grep -q welder");
-    machine.shell("cell-agent store backup /var/lib/cell-agent/before-upgrade");
-    machine.shell("systemctl stop cell-agent; cell-agent store verify");
-    machine.shell("cell-agent store restore /var/lib/cell-agent/before-upgrade");
+    machine.shell("cell-agent store backup /root/running");
+    machine.shell("systemctl stop cell-agent; cell-agent store verify; cell-agent store backup /root/stopped");
+    machine.shell("cell-agent store restore /root/running");
     assert_eq!(machine.shell("busybox find /var/lib/cell-agent ! -user cell-agent"), "");
 }
