@@ -5,6 +5,8 @@ use std::time::Duration;
 use super::Fault;
 use crate::layout::block::{Head, MAGIC, plc, unseal};
 
+/// The slowest heartbeat allowed, and a margin. A job that is offered to a stopped PLC is likely to end in doubt.
+const BEAT_OVERDUE: Duration = Duration::from_millis(1500);
 /// Three missed beats of the slowest heartbeat allowed.
 const STOPPED_AFTER: Duration = Duration::from_secs(3);
 /// A read that is torn by a scan looks wrong too, but not for long.
@@ -22,6 +24,7 @@ pub(super) enum Reading {
 struct Pulse {
     value: u16,
     since: Duration,
+    last_read: Duration,
     has_moved: bool,
 }
 
@@ -60,7 +63,7 @@ impl Watch {
     }
 
     pub(super) fn is_running(&self) -> bool {
-        !self.stopped && self.pulse.as_ref().is_some_and(|pulse| pulse.has_moved)
+        self.pulse.as_ref().is_some_and(|pulse| pulse.has_moved && pulse.last_read - pulse.since < BEAT_OVERDUE)
     }
 
     /// Another device may answer next, so nothing is written until it has shown the magic.
@@ -70,13 +73,13 @@ impl Watch {
 
     pub(super) fn judge(&mut self, now: Duration, block: &[u16]) -> Reading {
         let head = Head::parse(block).unwrap_or_default();
-        self.shows_magic = head.magic == MAGIC;
+        let after_outage = !std::mem::replace(&mut self.shows_magic, head.magic == MAGIC);
         if !self.shows_magic {
             (self.pulse, self.stopped) = (None, false);
             self.fault = Some(Fault::WrongMagic { found: head.magic });
             return Reading::Unusable;
         }
-        self.take_pulse(now, head.heartbeat);
+        self.take_pulse(now, head.heartbeat, after_outage);
         if ![0, self.layout_id].contains(&head.layout_id) {
             self.fault = Some(Fault::WrongLayoutId { found: head.layout_id, expected: self.layout_id });
             return Reading::Unusable;
@@ -101,10 +104,12 @@ impl Watch {
         Reading::Sound(head)
     }
 
-    fn take_pulse(&mut self, now: Duration, value: u16) {
-        let has_moved = self.pulse.is_some();
+    fn take_pulse(&mut self, now: Duration, value: u16, after_outage: bool) {
+        // A PLC may run on for a while unseen, and then stop.
+        let has_moved = self.pulse.as_ref().is_some_and(|pulse| !after_outage || now - pulse.last_read < BEAT_OVERDUE);
         let still = self.pulse.take().filter(|pulse| pulse.value == value);
-        let pulse = self.pulse.insert(still.unwrap_or(Pulse { value, since: now, has_moved }));
+        let pulse = self.pulse.insert(still.unwrap_or(Pulse { value, since: now, last_read: now, has_moved }));
+        pulse.last_read = now;
         self.stopped = now - pulse.since >= STOPPED_AFTER;
     }
 

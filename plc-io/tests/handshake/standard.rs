@@ -173,6 +173,36 @@ fn a_stopped_plc_is_reported_and_offered_no_job() {
 }
 
 #[test]
+fn a_plc_that_has_missed_a_heartbeat_is_offered_no_job() {
+    let mut bench = bench(ProgramOptions::default(), SETTINGS);
+    bench.run_for(ms(500));
+    bench.plc.set_stopped(true);
+    bench.run_for(ms(1700));
+    bench.books.order("T1");
+    bench.run_for(ms(5000));
+    assert_eq!(bench.books.jobs[0].stage, Stage::Waiting);
+}
+
+#[test]
+fn a_heartbeat_that_moved_during_an_outage_does_not_show_that_the_plc_runs() {
+    let mut bench = bench(ProgramOptions::default(), SETTINGS);
+    bench.run_for(ms(500));
+    while bench.now < ms(5000) {
+        match bench.next() {
+            Action::Send(_) => bench.finish(Outcome::NoReply),
+            action => bench.perform(action),
+        }
+        bench.scan();
+    }
+    bench.plc.set_stopped(true);
+    bench.books.order("T1");
+    bench.run_for(ms(5000));
+    assert_eq!(bench.books.jobs[0].stage, Stage::Waiting);
+    bench.plc.set_stopped(false);
+    bench.run_until(|bench| bench.books.jobs[0].stage == Stage::Reported);
+}
+
+#[test]
 fn a_taken_job_is_recorded_zeroed_and_never_written_again() {
     let mut bench = ordered(SETTINGS);
     bench.run_until(|bench| matches!(bench.books.jobs[0].stage, Stage::Sent { taken: true, .. }));
