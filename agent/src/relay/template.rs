@@ -29,12 +29,13 @@ impl Template {
         jinja.set_formatter(print_marked);
         jinja.add_filter("strftime", strftime);
         jinja.add_filter("unix_ms", |time: &str| timestamp(time).map(Timestamp::as_millisecond));
+        let set = names_set(&source);
         jinja
             .add_template_owned(NAME, source)
             .map_err(|error| format!("{}; correct the template", describe(&error)))?;
         let used = jinja.get_template(NAME).map_err(|error| describe(&error))?.undeclared_variables(false);
         let is_known = |name: &String| Body::NAMES.contains(&name.as_str()) || jinja.globals().any(|it| it.0 == name);
-        match used.into_iter().filter(|name| !is_known(name)).min() {
+        match used.into_iter().filter(|name| !is_known(name) && !set.contains(name)).min() {
             Some(name) => Err(format!("a result has no `{name}`; use {}", Body::NAMES.join(", "))),
             None => Ok(Self(jinja)),
         }
@@ -48,6 +49,12 @@ impl Template {
             Err(error) => Err(format!("what it gives is not JSON: {error}")),
         }
     }
+}
+
+/// MiniJinja lists a name that is set inside an `if` as undeclared, though it outlives the branch.
+fn names_set(source: &str) -> Vec<String> {
+    let words = source.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    words.clone().zip(words.skip(1)).filter(|(word, _)| *word == "set").map(|(_, name)| name.to_owned()).collect()
 }
 
 fn describe(error: &Error) -> String {
@@ -133,6 +140,13 @@ mod tests {
         let source = r#"[{{ values.torque }}, "{{ values.torque }} Nm", {{ values.gaps }}, {{ values.lost }},
             "{{ values.lost }}", {{ manual }}, {{ raw }}, {{ values.absent|default(0) }}]"#;
         assert_eq!(render(source, ""), Ok(json!([12.8, "12.8 Nm", [1, 2], null, "", false, null, 0])));
+    }
+
+    #[test]
+    fn a_name_may_be_set_in_a_branch() {
+        let source = r#"{% if result == "OK" %}{% set verdict = "PASS" %}{% else %}{%- set verdict = "FAIL" %}{% endif %}
+            {"Result": {{ verdict }}}"#;
+        assert_eq!(render(source, ""), Ok(json!({ "Result": "PASS" })));
     }
 
     #[test]
