@@ -5,12 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rustls::crypto::CryptoProvider;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{AlertDescription, CertificateError, ClientConfig, RootCertStore, ServerConfig};
+use rustls::{
+    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig,
+    SignatureScheme,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
@@ -86,13 +91,67 @@ pub fn client_config(
     authorities: Option<&Certificates>,
     identity: Option<&Identity>,
 ) -> Result<ClientConfig, TlsError> {
-    let roots = authorities.map_or(Ok(RootCertStore::empty()), Certificates::roots)?;
+    let trust = Trust {
+        roots: authorities.map_or(Ok(RootCertStore::empty()), Certificates::roots)?,
+        listed: authorities.map(|authorities| authorities.0.clone()).unwrap_or_default(),
+        algorithms: provider().signature_verification_algorithms,
+    };
     let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
-    let builder = builder.map_err(unusable)?.with_root_certificates(roots);
+    let builder = builder.map_err(unusable)?.dangerous().with_custom_certificate_verifier(Arc::new(trust));
     Ok(match identity {
         Some(identity) => builder.with_client_cert_resolver(identity.resolver()),
         None => builder.with_no_client_auth(),
     })
+}
+
+/// rustls's own checks, but a server may show one of the trusted certificates itself. `openssl req -x509` marks a
+/// self-signed certificate as a CA, which rustls would refuse from a server.
+#[derive(Debug)]
+struct Trust {
+    roots: RootCertStore,
+    listed: Vec<CertificateDer<'static>>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Trust {
+    fn verify_server_cert(
+        &self,
+        shown: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        let parsed = ParsedCertificate::try_from(shown)?;
+        match verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, self.algorithms.all) {
+            // The dates are checked before the mark, and have errors of their own.
+            Err(rustls::Error::InvalidCertificate(CertificateError::Other(_))) if self.listed.contains(shown) => {}
+            outcome => outcome?,
+        }
+        verify_server_name(&parsed, name).map(|()| ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
 }
 
 /// With `client_authorities`, every client must show a certificate that one of them issued.
@@ -114,7 +173,7 @@ pub fn end_of(der: &[u8]) -> Option<Timestamp> {
     let der = CertificateDer::from(der);
     let parsed = ParsedCertificate::try_from(&der).ok()?;
     let nobody = RootCertStore::empty();
-    match rustls::client::verify_server_cert_signed_by_trust_anchor(&parsed, &nobody, &[], end_of_time, &[]) {
+    match verify_server_cert_signed_by_trust_anchor(&parsed, &nobody, &[], end_of_time, &[]) {
         Err(rustls::Error::InvalidCertificate(CertificateError::ExpiredContext { not_after, .. })) => {
             timestamp(not_after)
         }
@@ -158,7 +217,9 @@ fn in_plain_words(error: &rustls::Error) -> String {
         InvalidCertificate(Bad::UnknownIssuer | Bad::BadSignature) => {
             "the server's certificate is from the wrong CA, one that is not trusted; put its CA in ca_file".into()
         }
-        InvalidCertificate(other) => format!("the server's certificate cannot be used ({other}); have it reissued"),
+        InvalidCertificate(other) => format!(
+            "the server's certificate cannot be used ({other}); if it is self-signed, put it in ca_file, or else have it reissued"
+        ),
         AlertReceived(Alert::CertificateExpired) => {
             "the server says that our certificate has expired; renew cert_file and key_file".into()
         }

@@ -80,6 +80,34 @@ fn a_bad_certificate_on_either_side_is_named_and_parks_nothing() {
     }
 }
 
+/// `openssl req -x509` marks what it makes as a CA.
+#[test]
+fn a_self_signed_certificate_is_trusted_if_it_is_in_ca_file_and_has_the_name_and_the_date() {
+    let self_signed = |name: &str, end_year| {
+        let mut params = CertificateParams::new([name.to_owned()]).unwrap();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.not_after = date_time_ymd(end_year, 1, 1);
+        let key = KeyPair::generate().unwrap();
+        Pem { certificate: params.self_signed(&key).unwrap().pem(), key: key.serialize_pem() }
+    };
+    let good = self_signed("127.0.0.1", VALID);
+    for (server, refusal) in [
+        (&good, None),
+        (&self_signed("127.0.0.1", EXPIRED), Some("expired on 2001-01-01")),
+        (&self_signed("mes.example", VALID), Some("wrong name")),
+        (&self_signed("127.0.0.1", VALID), Some("put it in ca_file")),
+    ] {
+        let trusted = if refusal == Some("put it in ca_file") { &good } else { server };
+        let chain = Certificates::from_pem(server.certificate.as_bytes()).unwrap();
+        let tls = server_config(&Identity::new(chain, server.key.as_bytes()).unwrap(), None).unwrap();
+        let builder = Cell::builder().mes(MesOptions { tls: Some(tls.into()), ..MesOptions::default() });
+        let cell = builder.file("mes.crt", &trusted.certificate).config("mes.ca_file = 'mes.crt'").start();
+        cell.order("T1");
+        cell.wait_for_job("T1", |job| refusal.map_or(job["status"] == "CLOSED", |why| last_answer(job).contains(why)));
+        assert_eq!(cell.mes.record_count(), usize::from(refusal.is_none()));
+    }
+}
+
 #[test]
 fn a_certificate_near_its_end_raises_an_alarm_and_a_warning() {
     let key = KeyPair::generate().unwrap();
