@@ -82,15 +82,16 @@ impl Lookup {
     }
 }
 
-/// Whether the id is a text anywhere in the JSON. A number counts only under the key `txn_id`, or the id "0" would be
-/// found in `{"count":0}`.
+/// Whether the id is a text anywhere in the JSON but in another result's record, where it may be a `related_txn_id`.
+/// A number counts only under the key `txn_id`, or the id "0" would be found in `{"count":0}`.
 fn names(json: &Value, txn_id: &str) -> bool {
     match json {
         Value::String(text) => text == txn_id,
         Value::Array(items) => items.iter().any(|item| names(item, txn_id)),
-        Value::Object(members) => {
-            text_of(&json["txn_id"]).is_some_and(|id| id == txn_id) || members.values().any(|item| names(item, txn_id))
-        }
+        Value::Object(members) => match text_of(&json["txn_id"]) {
+            Some(id) => id == txn_id,
+            None => members.values().any(|item| names(item, txn_id)),
+        },
         _ => false,
     }
 }
@@ -167,6 +168,8 @@ mod tests {
             Lookup::Found { record_id: Some("R".into()) }
         );
         assert_eq!(judge("T1", 200, r#"{"txn_id":"T10"}"#), Lookup::Unknown);
+        assert_eq!(judge("T1", 200, r#"[{"txn_id":"T2","related_txn_id":"T1"}]"#), Lookup::Unknown);
+        assert_eq!(judge("T1", 200, r#"{"txn_id":"T2","values":{"batch":"T1"}}"#), Lookup::Unknown);
         assert_eq!(judge("0", 200, r#"{"count":0}"#), Lookup::Unknown);
         assert_eq!(judge("T1", 200, "<html>T1</html>"), Lookup::Unknown);
         assert_eq!(judge("T1", 500, r#"{"txn_id":"T1"}"#), Lookup::Unknown);
