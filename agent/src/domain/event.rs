@@ -71,15 +71,20 @@ impl<JobRef> Default for ScopeRow<JobRef> {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TxnRow {
     pub occurred_at: Option<i64>,
-    /// The `Event::scope_digest` of the event that ended it.
-    pub ended_by: Option<u32>,
+    pub ended: Option<Ending>,
+}
+
+/// How the event that ended a job named it. Stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    ByScope,
+    ByTxnId,
 }
 
 impl Event {
-    /// Tells this event's scope from others. 0 stands for no scope.
-    pub fn scope_digest(&self) -> u32 {
-        let digest = |scope| crc32fast::hash(format!("{}\0{scope}", self.tenant).as_bytes()).max(1);
-        self.scope.as_ref().map_or(0, digest)
+    pub fn ending(&self) -> Option<Ending> {
+        let ending = if self.scope.is_some() { Ending::ByScope } else { Ending::ByTxnId };
+        matches!(self.action, Action::End).then_some(ending)
     }
 
     /// `Stale` or `Terminal`, if the ledger turns this event away.
@@ -88,10 +93,9 @@ impl Event {
             (Some(_), Some(sequence)) => scope.highest.is_some_and(|highest| sequence < highest),
             _ => self.occurred_at.zip(txn.occurred_at).is_some_and(|(this, latest)| this < latest),
         };
-        // Within the scope that ended a job, the scope's row rules: it may have been reopened under another id.
-        let ended_elsewhere = txn.ended_by.is_some_and(|by| self.scope.is_none() || by != self.scope_digest());
-        let revives =
-            matches!(self.action, Action::Snapshot { reopens: false, .. }) && (scope.ended || ended_elsewhere);
+        // Between two events that both have a scope, the scopes' rows rule alone.
+        let job_ended = txn.ended.is_some_and(|ending| ending == Ending::ByTxnId || self.scope.is_none());
+        let revives = matches!(self.action, Action::Snapshot { reopens: false, .. }) && (scope.ended || job_ended);
         if stale { Some(Verdict::Stale) } else { revives.then_some(Verdict::Terminal) }
     }
 

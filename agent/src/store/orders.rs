@@ -29,7 +29,7 @@ impl Store {
                 None => {
                     state.require_capacity()?;
                     state.add(job, Step::Received, None, None)?;
-                    if state.txn_row(tag)?.ended_by.is_some() {
+                    if state.txn_row(tag)?.ended.is_some() {
                         state.cancel(tag, "an event ended it before the order came".into())?;
                     }
                     state.disk.require_sync();
@@ -121,7 +121,7 @@ impl State {
         }
         if let Some(tag) = subject {
             let occurred_at = txn.occurred_at.max(event.occurred_at);
-            self.set_txn_row(tag, TxnRow { occurred_at, ended_by: ends.then(|| event.scope_digest()) })?;
+            self.set_txn_row(tag, TxnRow { occurred_at, ended: event.ending() })?;
         }
         Ok(verdict)
     }

@@ -152,6 +152,24 @@ fn one_txn_id_makes_one_job_whichever_scope_or_route_brings_it() {
 }
 
 #[test]
+fn the_end_of_a_scope_ends_no_other_scope() {
+    let cell = start_unplugged(with_sources());
+    let unscoped = |event| with(event, json!({ "sequenceScope": null }));
+    assert_eq!(verdict(&cell, &event("created", "A", 1, "T1")), "applied");
+    assert_eq!(verdict(&cell, &event("deleted", "A", 2, "T1")), "applied");
+    assert_eq!(verdict(&cell, &unscoped(event("updated", "", 3, "T1"))), "terminal");
+    assert_eq!(verdict(&cell, &event("created", "B", 4, "T1")), "applied");
+    assert_eq!(verdict(&cell, &unscoped(event("cancelled", "", 1, "T2"))), "applied");
+    assert_eq!(verdict(&cell, &event("created", "C", 1, "T2")), "terminal");
+
+    cell.plc.plug_in().unwrap();
+    cell.wait_for_status("T1", "CLOSED");
+    assert_eq!(verdict(&cell, &event("closed", "B", 5, "T1")), "too_late");
+    assert_eq!(verdict(&cell, &event("created", "D", 1, "T1")), "too_late");
+    assert_eq!(jobs_run(&cell), ran(&[("T1", "SN4")]));
+}
+
+#[test]
 fn a_malformed_event_is_refused() {
     let cell = start_unplugged(with_sources());
     for (change, named) in [
