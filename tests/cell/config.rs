@@ -130,7 +130,7 @@ fn a_bad_key_or_value_exits_78_with_file_line_key_and_mend() {
         ("[[station]]\nname = 'Press'\nlink = 'inbound'", 8, "station.name", "rename"),
         ("[[station]]\nnmae = 'oven'", 8, "station.nmae", "did you mean `name`?"),
         (second, 7, "station.link", "missing"),
-        (&format!("{second}link = 'inbound'\nunit = 2"), 10, "station.unit", "only a station on Modbus"),
+        (&format!("{second}link = 'inbound'\njob_fields = []"), 10, "station.job_fields", "only a station on Modbus"),
         (&format!("{second}link = 'rtu:///dev/null'\nunit = 0"), 10, "station.unit", "broadcast"),
         (&format!("{second}link = 'rtu+tcp://127.0.0.1:9'"), 9, "station.link", "make both the same"),
         (

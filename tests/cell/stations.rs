@@ -168,6 +168,26 @@ fn a_backlog_outlives_a_change_of_fields_and_a_job_that_no_longer_fits_is_held()
 }
 
 #[test]
+fn the_jobs_of_a_station_that_no_longer_takes_any_go_to_a_person() {
+    let mut cell = Cell::start();
+    set_jammed(&cell, 0, true);
+    cell.order("SENT");
+    cell.order("WAITING");
+    wait_for_job_taken(&cell, 1);
+    set_station_key(&mut cell, "handshake", "{ type = 'counter', counter = 'input:0', echo = 'holding:900' }");
+    cell.restart();
+    cell.wait_for_job("SENT", |job| job["in_doubt"] == true);
+    cell.wait_for_job("WAITING", |job| job["held"] == true);
+}
+
+#[test]
+fn a_tester_may_keep_the_unit_and_poll_of_a_plc() {
+    let cell = Cell::builder().station("link = 'inbound'\nunit = 1\npoll = '10ms'").start();
+    assert_eq!(cell.post("/api/job-results", &json!({"txn_id": "T1", "result": "OK"})).status, 200);
+    cell.wait_for_record("T1");
+}
+
+#[test]
 fn a_station_may_be_removed_under_a_backlog_but_not_with_an_open_job() {
     let mut cell = Cell::builder().station_running("", self_started(2)).station("").build();
     set_jammed(&cell, 1, true);

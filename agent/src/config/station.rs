@@ -12,7 +12,9 @@ use super::{DAY, MILLISECOND, MINUTE, NamedFile, Place, Result, Route, layout, m
 
 const MAX_STATIONS: usize = 256;
 const COMMON_KEYS: [&str; 6] = ["name", "link", "timeout", "cycle_timeout", "result_codes", "mes"];
-const MODBUS_KEYS: [&str; 6] = ["unit", "poll", "max_read", "max_write", "gap", "write_function"];
+/// They mean nothing to a tester, but mislead nobody there, so a station can change its link and keep them.
+const POLLING_KEYS: [&str; 2] = ["unit", "poll"];
+const MODBUS_KEYS: [&str; 4] = ["max_read", "max_write", "gap", "write_function"];
 
 #[derive(Clone, Debug)]
 pub struct StationConfig {
@@ -61,7 +63,7 @@ impl StationConfig {
     }
 
     pub(super) fn read_all(root: &Section, route: &Route) -> Result<Vec<Self>> {
-        let keys = [&COMMON_KEYS[..], &MODBUS_KEYS, &layout::KEYS, &["token_file"]].concat();
+        let keys = [&COMMON_KEYS[..], &POLLING_KEYS, &MODBUS_KEYS, &layout::KEYS, &["token_file"]].concat();
         let mut stations: Vec<Self> = Vec::new();
         for entry in root.or("station", Vec::new(), Entry::list)? {
             if stations.len() == MAX_STATIONS {

@@ -126,6 +126,9 @@ impl Driver {
                 outcome
             }
             Action::Recall => {
+                if !self.layout.takes_jobs() {
+                    self.leave_jobs_to_a_person().await?;
+                }
                 let state = store.station_state(name).await?;
                 Outcome::Recalled {
                     memory: state.memory,
@@ -185,6 +188,18 @@ impl Driver {
             txn_id: job.txn_id.to_string(),
             payload,
         }))
+    }
+
+    /// For jobs from when the station had another handshake. Nothing else would ever move them.
+    async fn leave_jobs_to_a_person(&self) -> store::Result<()> {
+        let (store, name, why) = (&self.store, &self.station.name, EncodeError::TakesNoJobs);
+        for job in store.station_state(name).await?.at_plc {
+            store.mark_in_doubt(&job.txn_id, why.to_string()).await?;
+        }
+        while let Some(job) = store.next_waiting(name).await? {
+            store.mark_unfit(&job.txn_id, why.to_string()).await?;
+        }
+        Ok(())
     }
 
     fn encode(&self, job: &Job) -> Result<Vec<u16>, EncodeError> {
