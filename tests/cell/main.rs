@@ -1,7 +1,6 @@
 //! Black-box tests of the built binary, with real sockets, real sled and real signals.
 
 mod acceptance;
-mod acceptance;
 mod api;
 mod bit_flips;
 mod config;
@@ -9,15 +8,12 @@ mod fields;
 mod host;
 mod kills;
 mod lifecycle;
-mod lifecycle;
 mod links;
-mod mes_simulator;
 mod mes_simulator;
 mod operator;
 mod plc_code;
 mod probe;
 mod recovery;
-mod relay;
 mod relay;
 mod sim_plc;
 mod stations;
