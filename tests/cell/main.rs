@@ -1,5 +1,8 @@
 //! Black-box tests of the built binary, with real sockets, real sled and real signals.
 
+#[path = "../support/mod.rs"]
+pub mod support;
+
 mod acceptance;
 mod api;
 mod bit_flips;
