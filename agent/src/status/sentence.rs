@@ -109,8 +109,8 @@ impl Headline {
             Parked => (
                 Warning,
                 Area::Mes,
-                &format!("A result of station {name} is parked because the MES did not take it"),
-                "read the MES's answer, mend the cause, then resend it",
+                &format!("The MES did not take a result of station {name}"),
+                "read its answer, mend the cause, then resend",
             ),
             ResultJump => (Warning, Area::Plc, &format!("The result number of station {name} jumped"), &check_parts),
             RequestDropped => (Warning, Area::Plc, &format!("Station {name} did not wait for an ack"), &check_parts),

@@ -231,7 +231,7 @@ function story(job) {
     ["MES answer", job.mes_answer], ["MES record", job.mes_record_id], ["Attempts", job.attempts || null],
   ]);
   const remark = ({ note, by, reason }) => [note, by && `${by}: ${reason}`].filter(Boolean).join("; ");
-  const timeline = table(["Time", "Step", ""], job.timeline.map((it) => [dateAndClock(it.at), words(it.step), remark(it)]));
+  const timeline = table(["Time", "Step"], job.timeline.map((it) => [dateAndClock(it.at), [words(it.step), h("p.quiet", remark(it))]]));
   const standing = state(job.flags.length ? "warning" : job.status === "CLOSED" ? "ok" : "idle", [job.status, ...job.flags.map(words)].join(", "));
   return h("article", h("h3.row", job.serial_no || job.txn_id, standing), h("div.pair", details, timeline));
 }
