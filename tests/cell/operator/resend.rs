@@ -71,7 +71,8 @@ fn a_time_range_refills_an_mes_that_went_back_to_a_backup() {
     cell.restart();
     act(&cell, "resend --from 2001-01-01 --to 2001-12-31", 4);
     act(&cell, "resend --from 2002-01-01 --to 2001-12-31", 5);
-    assert_eq!(act(&cell, &format!("resend --from {backup}"), 0)["changed"], 21);
+    let done = act(&cell, &format!("resend --from {backup}"), 0);
+    assert_eq!(json!([done["changed"], done["skipped"]]), json!([21, 0]), "T3 closed twice, and goes once");
     close(&cell, "AFTER");
     assert_eq!(cell.wait_for_records(22)[..21], lost);
     assert_eq!(cell.mes.record_count(), 22);

@@ -156,6 +156,7 @@ fn a_start_on_a_read_only_disk_waits_until_it_is_writable() {
     wait_for_reason(&line, "Read-only file system");
     assert_line_waits(&line);
     line.volume.remount("rw");
+    wait_until("control.sock", || line.cell.cli(&["status", "--json"]).json()["cell"].is_string());
     assert_recovers(line);
 }
 
@@ -167,6 +168,7 @@ fn while_writes_fail_the_plc_waits_and_then_goes_on() {
         wait_for_reason(&line, "Input/output error");
     });
     assert_line_waits(&line);
+    wait_until("the alarm", || line.cell.cli(&["status", "--json"]).json()["alarms"][0]["kind"] == "store_failing");
     line.volume.mend();
     assert_recovers(line);
 }
