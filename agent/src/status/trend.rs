@@ -17,7 +17,7 @@ const BYTES_PER_RESULT: u64 = 2048;
 pub struct Sample {
     /// Results stored.
     pub results: u64,
-    /// The backlog at its end.
+    /// The backlog at its highest.
     pub backlog: u64,
 }
 
@@ -28,11 +28,12 @@ pub(super) struct Trend {
     samples: VecDeque<Sample>,
     last_began: Instant,
     results_stored: u64,
+    backlog: u64,
 }
 
 impl Default for Trend {
     fn default() -> Self {
-        Self { samples: [Sample::default()].into(), last_began: Instant::now(), results_stored: 0 }
+        Self { samples: [Sample::default()].into(), last_began: Instant::now(), results_stored: 0, backlog: 0 }
     }
 }
 
@@ -40,17 +41,16 @@ impl Trend {
     pub fn note(&mut self, now: Instant, results_stored: u64, backlog: u64) {
         while now.duration_since(self.last_began) >= STEP {
             self.last_began += STEP;
-            let backlog = self.samples.back().map_or(0, |sample| sample.backlog);
-            self.samples.push_back(Sample { results: 0, backlog });
+            self.samples.push_back(Sample { results: 0, backlog: self.backlog });
             if self.samples.len() > STEPS {
                 self.samples.pop_front();
             }
         }
         if let Some(sample) = self.samples.back_mut() {
             sample.results += results_stored.saturating_sub(self.results_stored);
-            sample.backlog = backlog;
+            sample.backlog = sample.backlog.max(backlog);
         }
-        self.results_stored = self.results_stored.max(results_stored);
+        (self.results_stored, self.backlog) = (self.results_stored.max(results_stored), backlog);
     }
 
     pub fn samples(&self) -> Vec<Sample> {
