@@ -2,8 +2,10 @@
 
 use std::cell::Cell;
 use std::fs::{self, File};
+use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
@@ -15,6 +17,8 @@ use super::{Result, StoreError};
 const SEGMENT_BYTES: usize = 128 << 10;
 const CACHE_BYTES: u64 = 2 << 20;
 
+/// The file that was synced last, and its length then. It outlives the engine, for the opening after a fault.
+static SYNCED_LENGTH: Mutex<Option<(PathBuf, u64)>> = Mutex::new(None);
 static SUSPECT_READERS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
@@ -76,7 +80,7 @@ impl Engine {
                 let db = File::open(&path).and_then(|db| db.sync_data().map(|()| db)).map_err(failing(&path))?;
                 let _ = posix_fadvise(&db, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED);
                 // sled takes a read error for the end of its log, which would turn a passing fault into damage.
-                std::io::copy(&mut &db, &mut std::io::sink()).map_err(failing(&path))?;
+                read_through(&db, &path).map_err(failing(&path))?;
             }
         }
         let db = open_when_released(dir)?;
@@ -105,11 +109,27 @@ impl Engine {
 
     fn sync_file(&mut self) -> Result<()> {
         self.synced_to = self.written_to();
-        self.file.sync_data().map_err(failing(&self.path))
+        let length = self.file.metadata().map_err(failing(&self.path))?.len();
+        self.file.sync_data().map_err(failing(&self.path))?;
+        *SYNCED_LENGTH.lock().unwrap_or_else(PoisonError::into_inner) = Some((self.path.clone(), length));
+        Ok(())
     }
 
     fn written_to(&self) -> i64 {
         self.db.context.pagecache.log.stable_offset()
+    }
+}
+
+/// After a failed append, ext4 can refuse to read those blocks until the next boot. They are cut off, as a power cut
+/// would have done, but only if they lie past all that was synced.
+fn read_through(mut db: &File, path: &Path) -> std::io::Result<()> {
+    let Err(error) = std::io::copy(&mut db, &mut std::io::sink()) else { return Ok(()) };
+    let readable = db.stream_position()?;
+    match &*SYNCED_LENGTH.lock().unwrap_or_else(PoisonError::into_inner) {
+        Some((synced, length)) if synced == path && readable >= *length => {
+            File::options().write(true).open(path)?.set_len(readable)
+        }
+        _ => Err(error),
     }
 }
 
