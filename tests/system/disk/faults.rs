@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::drive::Loss;
 use super::line::{Line, WELDER};
-use crate::support::wait_until;
+use crate::support::{Signal, wait_until};
 
 const BELOW_MIN_FREE: &str = "store full: the disk has less free space than store.min_free";
 
@@ -96,7 +96,10 @@ fn assert_backlog_drains(line: &Line) {
 #[test]
 fn on_a_disk_filled_to_the_last_byte_the_ballast_lets_the_backlog_drain() {
     let line = line_with_backlog("16MiB");
+    // Or the agent could give the ballast back while the other program still takes all that there is.
+    line.cell.agent.signal(Signal::SIGSTOP).unwrap();
     fill(&line, 0);
+    line.cell.agent.signal(Signal::SIGCONT).unwrap();
     wait_for_reason(&line, BELOW_MIN_FREE);
     assert_line_waits(&line);
     assert_backlog_drains(&line);
