@@ -29,10 +29,15 @@ use_conda_rust() {
     local version prefix
     version=$(sed -n 's/^rust-version = "\(.*\)"/\1.0/p' Cargo.toml)
     prefix=${XDG_CACHE_HOME:-$HOME/.cache}/cell-agent/rust-$version
+    mkdir -p "${prefix%/*}"
+    # Both architectures may be building at once.
+    exec 9>"$prefix.lock"
+    flock 9
     if [ ! -x "$prefix/bin/cargo" ]; then
         micromamba create --yes --quiet --no-deps --prefix "$prefix" --channel conda-forge \
             {rust,rust-src,rust-std-{"$(uname -m)",aarch64}-unknown-linux-gnu}="$version"
     fi
+    exec 9>&-
     export PATH=$prefix/bin:$PATH
 }
 

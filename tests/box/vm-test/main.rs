@@ -60,6 +60,7 @@ impl Plant {
     /// Waits for `total` parts from each station, and finds each at the MES once and in order.
     fn expect_delivered(&self, machine: &Machine, total: u64) {
         wait_until("the PLCs to be acknowledged", || self.released() == [total; 2]);
+        wait_until("the MES to have them", || self.mes.record_count() as u64 >= 2 * total);
         machine.wait_for(STATUS, "backlog 0, open jobs 0");
         let records = self.mes.records();
         for (station, plc) in [("press", &self.press), ("welder", &self.welder)] {
@@ -127,8 +128,8 @@ fn a_box_from_installation_to_a_power_cut() {
 
     machine.shell("busybox fsfreeze --freeze /var/lib/cell-agent");
     plant.welder.set_max_cycles(0, Some(7));
-    machine.wait_for(STATUS, "stalled: ");
-    machine.wait_for("systemctl show cell-agent", "SubState=stop-watchdog");
+    machine.wait_for("journalctl --unit cell-agent", "stalled: store writer");
+    machine.wait_for("journalctl --unit cell-agent | grep -c 'Watchdog timeout'", "2");
     assert_eq!(plant.released(), [6, 6], "a result was acknowledged while the disk hung");
     machine.shell("busybox fsfreeze --unfreeze /var/lib/cell-agent");
     passed("the watchdog restarts an agent whose disk hangs");
