@@ -177,5 +177,5 @@ fn log(entry: &Entry) {
     let mes_record_id = job.mes_record_id();
     let (status, step) = (job.status.to_string(), entry.step.to_string());
     let flag = if status.eq_ignore_ascii_case(&step) { String::new() } else { format!(" ({step})") };
-    tracing::info!(txn_id, serial_no, station, result, mes_record_id, note, by, reason, "{status}{flag}");
+    tracing::info!(txn_id, serial_no, station, result, mes_record_id, note, by, reason, "{txn_id} {status}{flag}");
 }
