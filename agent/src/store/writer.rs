@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use super::queue::{Lane, Queue};
+use super::queue::{Lane, Queue, Reply};
 use super::record::{self, kind};
 use super::state::State;
 use super::{Health, Result, Settings, StoreError, Summary, files, open};
@@ -109,7 +109,7 @@ impl Writer {
             }
         }
         state.disk.require_sync();
-        self.commit(&mut state)?;
+        self.commit(&mut state, Vec::new())?;
         state.scribe.finish()
     }
 
@@ -127,27 +127,27 @@ impl Writer {
         if replies.is_empty() {
             return Ok(());
         }
-        let outcome = self.write(state);
-        replies.into_iter().for_each(|reply| reply(outcome.clone().map(drop)));
-        self.hand_to_history(state, outcome?);
-        Ok(())
+        self.commit(state, replies)
     }
 
-    fn commit(&mut self, state: &mut State) -> Result<()> {
-        let durable = self.write(state)?;
-        self.hand_to_history(state, durable);
-        Ok(())
-    }
-
-    fn write(&self, state: &mut State) -> Result<bool> {
+    /// Commits, answers, and only then wakes the relay and history: on two cores they would run before the ack.
+    fn commit(&mut self, state: &mut State, replies: Vec<Reply>) -> Result<()> {
         let began = Instant::now();
         state.disk.meta.running_secs = state.running_secs();
-        let durable = state.disk.commit()?;
+        let outcome = state.disk.commit();
+        let (took, mut has_news) = (began.elapsed(), false);
+        self.summary.send_if_modified(|summary| {
+            has_news = outcome.is_ok() && publish(state, summary);
+            false
+        });
+        replies.into_iter().for_each(|reply| reply(outcome.clone().map(drop)));
+        let durable = outcome?;
         if durable {
-            self.board.meters.commit_latency.observe(began.elapsed().as_secs_f64());
+            self.board.meters.commit_latency.observe(took.as_secs_f64());
         }
-        self.summary.send_if_modified(|summary| publish(state, summary));
-        Ok(durable)
+        self.summary.send_if_modified(|_| has_news);
+        self.hand_to_history(state, durable);
+        Ok(())
     }
 
     fn hand_to_history(&mut self, state: &mut State, durable: bool) {
@@ -164,7 +164,7 @@ impl Writer {
         let from = state.disk.meta.archived;
         state.disk.meta.archived = state.scribe.synced().min(from + ARCHIVE_GROUP);
         (from..state.disk.meta.archived).for_each(|line| state.disk.remove(record::numbered(kind::LINE, line)));
-        self.commit(state)
+        self.commit(state, Vec::new())
     }
 
     fn round(&mut self, state: &mut State) -> Result<()> {
@@ -185,7 +185,7 @@ impl Writer {
         if self.unsynced_since.is_some_and(|since| since.elapsed() >= LAZY_LIMIT) {
             state.disk.require_sync();
         }
-        self.commit(state)
+        self.commit(state, Vec::new())
     }
 }
 
