@@ -11,10 +11,6 @@ fn store(cell: &Cell, args: &[&str]) -> Value {
     output.json()
 }
 
-fn runs_of(cell: &Cell, txn_id: &str) -> usize {
-    cell.plc.jobs(0).iter().filter(|job| job.txn_id == txn_id).count()
-}
-
 /// DONE is closed, UNSENT waits for the MES, and WAITING waits for the stopped PLC.
 fn cell_with_work() -> Cell {
     let cell = Cell::start();
@@ -67,7 +63,7 @@ fn a_damaged_store_takes_nothing_until_it_is_salvaged() {
     let new = run_another(&cell);
     assert_eq!(cell.wait_for_record("UNSENT"), unsent);
     assert!(new["stream"] != unsent["stream"] && new["stream_seq"] == 1);
-    assert_eq!((cell.job("WAITING")["held"].clone(), runs_of(&cell, "WAITING")), (json!(true), 0));
+    assert_eq!((cell.job("WAITING")["held"].clone(), cell.runs_of("WAITING")), (json!(true), 0));
     assert_eq!(
         cell.post("/api/job-orders", &json!({ "txn_id": "DONE", "serial_no": "SN-DONE" })).json()["duplicate"],
         true
@@ -107,7 +103,7 @@ fn restoring_an_old_backup_runs_no_job_again() {
             cell.order(txn_id);
         }
         run_another(&cell);
-        assert_eq!(["DONE", "UNSENT", "WAITING"].map(|txn_id| runs_of(&cell, txn_id)), [1, 1, 1]);
+        assert_eq!(["DONE", "UNSENT", "WAITING"].map(|txn_id| cell.runs_of(txn_id)), [1, 1, 1]);
         assert_eq!(cell.mes.record_count(), 4);
         let waiting = cell.job("WAITING");
         assert!(if same_box { waiting["status"] == "CLOSED" } else { waiting["held"] == true }, "{waiting}");
@@ -155,5 +151,5 @@ fn a_new_box_takes_in_the_unsent_results_of_a_dead_one_once() {
     run_another(&cell);
     assert_eq!(cell.wait_for_record("UNSENT"), unsent);
     cell.wait_for_record("OURS");
-    assert_eq!(runs_of(&cell, "WAITING"), 0);
+    assert_eq!(cell.runs_of("WAITING"), 0);
 }

@@ -167,6 +167,11 @@ impl Cell {
         assert!(enough, "waited in vain for {count} released results; the PLC is at {:?}", self.plc.tally(0));
     }
 
+    /// How often the software PLC's first station has taken this job.
+    pub fn runs_of(&self, txn_id: &str) -> usize {
+        self.plc.jobs(0).iter().filter(|job| job.txn_id == txn_id).count()
+    }
+
     /// Waits until the agent has logged `text`, in this start or an earlier one.
     #[track_caller]
     pub fn wait_for_log(&self, text: &str) {

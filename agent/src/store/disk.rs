@@ -16,6 +16,8 @@ use super::{Result, StoreError};
 
 /// A record is stored as pieces of this size under its key and a 16-bit index. The first begins with their count.
 const PIECE_BYTES: usize = 1024;
+/// Changes that may wait for a sync. The next ack carries them along, and sled's memory grows with a batch.
+const LAZY_CHANGES: usize = 40;
 
 pub struct Disk {
     engine: Engine,
@@ -37,7 +39,6 @@ impl Disk {
         let meta = Meta { commit: 0, digest: 0, next_line, archived: next_line, running_secs };
         let mut disk = Self::with(Engine::open(dir)?, dir, meta)?;
         disk.apply()?;
-        disk.engine.sync()?;
         files::sync(dir)?;
         Ok(disk)
     }
@@ -102,8 +103,9 @@ impl Disk {
         self.changes.insert(key, None);
     }
 
-    pub fn changes(&self) -> usize {
-        self.changes.len()
+    /// Whether it is time to commit. Changes that need a sync anyway may grow to this limit, and share it.
+    pub fn is_batch_full(&self, durable_limit: usize) -> bool {
+        self.changes.len() >= if self.sync_required { durable_limit } else { LAZY_CHANGES }
     }
 
     /// Makes the next commit, and with it all before, survive a power cut.
@@ -111,21 +113,16 @@ impl Disk {
         self.sync_required = true;
     }
 
-    pub fn sync_required(&self) -> bool {
-        self.sync_required
-    }
-
-    /// True if it was durable. After an error this handle is of no more use.
+    /// Writes and syncs the changes, if that is required or they are many. True if it did.
+    ///
+    /// Until then they live in memory, where `get` sees them. After an error this handle is of no more use.
     pub fn commit(&mut self) -> Result<bool> {
         if let Some(fault) = self.fault.get() {
             return Err(fault.clone());
         }
-        if !self.changes.is_empty() {
+        let durable = std::mem::take(&mut self.sync_required) || self.changes.len() >= LAZY_CHANGES;
+        if durable && !self.changes.is_empty() {
             self.apply()?;
-        }
-        let durable = std::mem::take(&mut self.sync_required);
-        if durable {
-            self.engine.sync()?;
             self.mark.set(self.meta.commit).map_err(failing(Path::new("store/mark")))?;
         }
         Ok(durable)
@@ -143,7 +140,7 @@ impl Disk {
         }
         self.meta.commit += 1;
         insert_pieces(&mut batch, &[kind::META], &record::encode(&[kind::META], &self.meta)?)?;
-        self.engine.apply(batch)
+        self.engine.commit(batch)
     }
 
     fn committed(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::Seek;
+use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -63,8 +63,6 @@ pub struct Engine {
     path: PathBuf,
     /// Our own handle on sled's file. It lives as long as the database, so that no write-back error is missed.
     file: File,
-    /// How far sled's log was written when we last synced it.
-    synced_to: i64,
 }
 
 impl Engine {
@@ -84,7 +82,7 @@ impl Engine {
             }
         }
         let db = open_when_released(dir)?;
-        let mut engine = Self { file: File::open(&path).map_err(failing(&path))?, db, path, synced_to: 0 };
+        let engine = Self { file: File::open(&path).map_err(failing(&path))?, db, path };
         // The snapshot's new name first: it must be on the disk before the log that it replaces is reused.
         files::sync_path_to(dir)?;
         files::sync(&dir.join("conf"))?;
@@ -93,30 +91,23 @@ impl Engine {
         Ok(engine)
     }
 
-    /// Applies a batch atomically. It is not durable until `sync`.
-    pub fn apply(&mut self, batch: sled::Batch) -> Result<()> {
+    /// Applies a batch atomically, and durably.
+    ///
+    /// There is no batch without its sync: sled takes what it has written for safe, says so in the next segment's header,
+    /// and reuses the space that it replaced. A power cut could then leave a hole.
+    pub fn commit(&self, batch: sled::Batch) -> Result<()> {
         self.db.apply_batch(batch)?;
-        // sled writes each full segment by itself, takes it for safe, and then reuses the segments that it replaced.
-        if self.written_to() > self.synced_to { self.sync_file() } else { Ok(()) }
+        self.sync()
     }
 
     /// sled's `flush` ends with `sync_file_range`, which leaves the data in the drive's cache. `sync_data` does not.
     #[expect(clippy::disallowed_methods, reason = "the one flush, followed by a real sync")]
-    pub fn sync(&mut self) -> Result<()> {
+    pub fn sync(&self) -> Result<()> {
         self.db.flush()?;
-        self.sync_file()
-    }
-
-    fn sync_file(&mut self) -> Result<()> {
-        self.synced_to = self.written_to();
-        let length = self.file.metadata().map_err(failing(&self.path))?.len();
+        let length = (&self.file).seek(SeekFrom::End(0)).map_err(failing(&self.path))?;
         self.file.sync_data().map_err(failing(&self.path))?;
         *SYNCED_LENGTH.lock().unwrap_or_else(PoisonError::into_inner) = Some((self.path.clone(), length));
         Ok(())
-    }
-
-    fn written_to(&self) -> i64 {
-        self.db.context.pagecache.log.stable_offset()
     }
 }
 

@@ -16,9 +16,8 @@ const ROUND: Duration = Duration::from_millis(500);
 /// A step with no sync of its own is made durable, and so reaches history, this long after at the latest.
 const LAZY_LIMIT: Duration = Duration::from_secs(2);
 const REOPEN_LIMIT: Duration = Duration::from_secs(10);
-/// Records in one commit. A PLC may have to wait for that commit, and sled's memory grows with a batch.
-const LAZY_GROUP: usize = 12;
-const DURABLE_GROUP: usize = 128;
+/// The most transactions, and the most records, in one commit. A PLC may have to wait for it.
+const GROUP: usize = 128;
 const ARCHIVE_GROUP: u64 = 6;
 /// With less than this free, the ballast is given back before sled meets a full disk.
 const LAST_BYTES: u64 = 1 << 20;
@@ -118,9 +117,8 @@ impl Writer {
         let mut replies = Vec::new();
         while let Some(transaction) = self.queue.pop(lane) {
             replies.push(transaction(Ok(state)));
-            let limit = if state.disk.sync_required() { DURABLE_GROUP } else { LAZY_GROUP };
             let plc_waits = lane == Lane::Rest && self.queue.is_waiting(Lane::Plc);
-            if state.disk.changes() >= limit || replies.len() >= DURABLE_GROUP || plc_waits {
+            if state.disk.is_batch_full(GROUP) || replies.len() >= GROUP || plc_waits {
                 break;
             }
         }
@@ -163,6 +161,7 @@ impl Writer {
     fn archive(&mut self, state: &mut State) -> Result<()> {
         let from = state.disk.meta.archived;
         state.disk.meta.archived = state.scribe.synced().min(from + ARCHIVE_GROUP);
+        self.unsynced_since.get_or_insert_with(Instant::now);
         (from..state.disk.meta.archived).for_each(|line| state.disk.remove(record::numbered(kind::LINE, line)));
         self.commit(state, Vec::new())
     }

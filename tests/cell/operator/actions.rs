@@ -2,15 +2,11 @@
 
 use super::*;
 
-fn runs_of(cell: &Cell, txn_id: &str) -> usize {
-    cell.plc.jobs(0).iter().filter(|job| job.txn_id == txn_id).count()
-}
-
 #[test]
 fn retry_runs_a_doubtful_job_again() {
     let cell = cell_with_a_lost_job();
     assert_eq!(act(&cell, "job retry T1", 0)["changed"], 1);
-    wait_until("the second run", || runs_of(&cell, "T1") == 2);
+    wait_until("the second run", || cell.runs_of("T1") == 2);
     assert_decision_in_history(&cell, "T1", "retried");
     assert_eq!(act(&cell, "job retry T1", 5)["error"]["code"], "conflict");
     assert_eq!(act(&cell, "job retry NOBODY", 4)["error"]["code"], "not_found");
@@ -30,7 +26,7 @@ fn resolve_gives_a_doubtful_job_one_of_the_stations_results() {
     assert_eq!(sent, json!(["NOK", 2, true, "SN-T1"]));
     assert_decision_in_history(&cell, "T1", "result_queued");
     act(&cell, "job resolve T1 --result OK", 5);
-    assert_eq!(runs_of(&cell, "T1"), 1);
+    assert_eq!(cell.runs_of("T1"), 1);
 }
 
 #[test]
@@ -47,8 +43,8 @@ fn a_late_result_withdraws_a_retry() {
     cell.wait_for_status("T1", "CLOSED");
     // Jobs go oldest first, so a retry that still stood would run before this one.
     cell.order("T2");
-    wait_until("the next job", || runs_of(&cell, "T2") == 1);
-    assert_eq!((runs_of(&cell, "T1"), cell.mes.record_count()), (1, 1));
+    wait_until("the next job", || cell.runs_of("T2") == 1);
+    assert_eq!((cell.runs_of("T1"), cell.mes.record_count()), (1, 1));
 }
 
 #[test]
@@ -72,7 +68,7 @@ fn however_a_retry_and_a_late_result_cross_each_cycle_makes_one_record() {
     close(&cell, "LAST");
     let records = cell.wait_for_records(cell.plc.jobs(0).len());
     for (txn_id, accepted) in retried {
-        let runs = runs_of(&cell, &txn_id);
+        let runs = cell.runs_of(&txn_id);
         let of_part = records.iter().filter(|body| body["txn_id"] == txn_id || body["related_txn_id"] == txn_id);
         assert_eq!(of_part.count(), runs, "{txn_id}");
         assert!(runs <= 1 + usize::from(accepted), "{txn_id} ran {runs} times");

@@ -82,7 +82,6 @@ SRC_URI += "\
     crate://crates.io/httparse/1.10.1 \
     crate://crates.io/httpdate/1.0.4 \
     crate://crates.io/humantime/2.4.0 \
-    crate://crates.io/humantime-serde/1.1.1 \
     crate://crates.io/hyper/1.13.1 \
     crate://crates.io/hyper-rustls/0.27.11 \
     crate://crates.io/hyper-util/0.1.22 \
@@ -386,7 +385,6 @@ SRC_URI[http-body-util-0.1.5.sha256sum] = "23169fe34a5fbcdd3f3862e78fb9b6fccd5f0
 SRC_URI[httparse-1.10.1.sha256sum] = "6dbf3de79e51f3d586ab4cb9d5c3e2c14aa28ed23d180cf89b4df0454a69cc87"
 SRC_URI[httpdate-1.0.4.sha256sum] = "62d75c6c4b2ce8385bdbe2bd2355b3df6a50f75d42b18d460d05c6e094c025b3"
 SRC_URI[humantime-2.4.0.sha256sum] = "15cdd26707701c53297e2fa6afb323d55fbc1d0810c3aec078ae3ef0424c3c15"
-SRC_URI[humantime-serde-1.1.1.sha256sum] = "57a3db5ea5923d99402c94e9feb261dc5ee9b4efa158b0315f788cf549cc200c"
 SRC_URI[hyper-1.13.1.sha256sum] = "0b4103e2402359816f712c8d94e2258d6a1af36030e67bdec27448b22526eb0c"
 SRC_URI[hyper-rustls-0.27.11.sha256sum] = "9c0534eaceb2efbacd90cfc1e9263d6b58a94340cafa4f0c3f093181ff5826a1"
 SRC_URI[hyper-util-0.1.22.sha256sum] = "94af64f0498600fb68aac31ebe9a148489f3f12b989fc22072be2b82368e268a"

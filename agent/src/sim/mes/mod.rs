@@ -97,16 +97,6 @@ impl Mes {
         lock(&self.shared.books).faults.go_down(None);
     }
 
-    /// Answers 503 with `Retry-After` until [`Self::up`].
-    pub fn down_with_retry_after(&self, seconds: u64) {
-        lock(&self.shared.books).faults.go_down(Some(seconds));
-    }
-
-    /// Answers 200 with a login page until [`Self::up`].
-    pub fn show_login_page(&self) {
-        lock(&self.shared.books).faults.outage = Some(Reply::login_page());
-    }
-
     /// Refuses the result with this `txn_id` or serial number until [`Self::up`].
     pub fn refuse(&self, txn_id_or_serial: &str, status: u16) {
         lock(&self.shared.books).faults.refusals.insert(txn_id_or_serial.to_owned(), status);

@@ -16,8 +16,6 @@ use crate::store::record::{self, Key, StationRecord, Stored, kind};
 use crate::store::state::station_key;
 use crate::store::{Result, history, open};
 
-const BATCH_RECORDS: usize = 32;
-
 #[derive(Debug, Default, Serialize)]
 pub struct Rebuilt {
     pub unsent_results: u64,
@@ -210,7 +208,7 @@ struct BatchWriter(Disk);
 impl BatchWriter {
     fn put<T: Serialize>(&mut self, key: Key, value: &T) -> Result<()> {
         self.0.put(key, value)?;
-        if self.0.changes() >= BATCH_RECORDS { self.0.commit().map(drop) } else { Ok(()) }
+        self.0.commit().map(drop)
     }
 
     /// Every row is kept for a full term from now: another box's running time says nothing about ours.

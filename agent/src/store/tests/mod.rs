@@ -113,7 +113,7 @@ async fn a_record_that_sled_drops_in_silence_is_damage() {
     let store = start(dir.path()).await;
     let place = add_result(&store, "T1").await.place;
     store.stop().await;
-    let mut engine = engine::Engine::open(&dir.path().join("store")).unwrap();
+    let engine = engine::Engine::open(&dir.path().join("store")).unwrap();
     assert!(engine.db.remove([&record::numbered(record::kind::JOB, place)[..], &[0, 0]].concat()).unwrap().is_some());
     engine.sync().unwrap();
     drop(engine);
