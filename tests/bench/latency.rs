@@ -75,6 +75,26 @@ pub fn many_stations() {
     judged("64 stations, 600 results each", measured, "60 s; p99 20 ms", acks.p99 < 20.0 && seconds < 63.0);
 }
 
+/// Waits until all work is closed, synced and archived.
+fn until_quiet(process: u32) {
+    loop {
+        let before = bytes_dirtied(process);
+        std::thread::sleep(Duration::from_secs(6));
+        if bytes_dirtied(process) == before {
+            break;
+        }
+    }
+    settle();
+}
+
+/// The share of a core that a bare, blocking poll takes, through one long cycle.
+fn idle_floor(cycle: Duration) -> f64 {
+    let cell = Cell::builder().station_running(STATION, cycling(cycle, 1)).build();
+    let before = thread_cpu_seconds("/proc/thread-self".as_ref());
+    peers::floor(&cell, 1, Duration::from_millis(10));
+    100.0 * (thread_cpu_seconds("/proc/thread-self".as_ref()) - before) / cycle.as_secs_f64()
+}
+
 pub fn steady_state() {
     const RESULTS: u64 = 60;
     const WARM_UP: u64 = 3000;
@@ -85,13 +105,11 @@ pub fn steady_state() {
     crate::fill::closed(&cell, 0..WARM_UP, false);
     cell.restart();
     let (process, dir) = (cell.agent.id().unwrap(), cell.agent.data_dir());
-    settle();
+    until_quiet(process);
     let before = device_kib_written(&dir);
     cell.plc.set_max_cycles(0, Some(RESULTS));
     wait_for_count(RESULTS, || cell.mes.record_count() as u64);
-    // Long enough for the last result to be closed, synced and archived.
-    std::thread::sleep(Duration::from_secs(7));
-    settle();
+    until_quiet(process);
     let each = (device_kib_written(&dir) - before) / RESULTS as f64;
     judged("device writes for a self-started result, one a second", format!("{each:.0} KiB"), "50 KiB", each <= 50.0);
 
@@ -101,6 +119,7 @@ pub fn steady_state() {
         (100.0 * (cpu_seconds(process) - cpu) / IDLE.as_secs_f64(), bytes_dirtied(process) - dirtied);
     let measured = format!("{share:.2} % of a core, {dirtied} bytes written");
     judged("idle, polling at 10 ms", measured, "1 %, none", share <= 1.0 && dirtied == 0.0);
+    row("the same: floor", format!("{:.2} % of a core", idle_floor(IDLE)));
     let peak = peak_mib(process);
     judged("memory, one station in steady state", format!("{peak:.1} MiB"), "16 MiB", peak <= 16.0);
 }

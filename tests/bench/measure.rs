@@ -52,8 +52,13 @@ pub fn bytes_dirtied(process: u32) -> f64 {
 
 pub fn cpu_seconds(process: u32) -> f64 {
     let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap();
-    let stats = threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
-    stats.map(|stat| stat.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1e9).sum()
+    threads.map(|thread| thread_cpu_seconds(&thread.unwrap().path())).sum()
+}
+
+/// 0 once the thread has ended.
+pub fn thread_cpu_seconds(thread: &Path) -> f64 {
+    let stat = fs::read_to_string(thread.join("schedstat")).unwrap_or_default();
+    stat.split_whitespace().next().map_or(0.0, |nanoseconds| nanoseconds.parse::<f64>().unwrap() / 1e9)
 }
 
 /// All that the device under this path has been asked to write, the file system's journal and other programs included.
