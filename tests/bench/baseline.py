@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 import uuid
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from pymodbus.client import ModbusTcpClient
@@ -30,7 +31,7 @@ def shifted(value: int) -> int:
 CRC_TABLE = [shifted(value) for value in range(1 << 16)]
 
 
-def crc(words: list[int]) -> int:
+def crc(words: Sequence[int]) -> int:
     value = 0xFFFF
     for word in words:
         value = CRC_TABLE[value ^ word]
