@@ -70,6 +70,7 @@ pub fn history() {
     const WEEK: u64 = 600_000;
     const ALL: u64 = 1_000_000;
     let mut cell = quick_cell();
+    cell.configure("history.max_size = '4GiB'");
     fill::closed(&cell, 0..WEEK, true);
     let start = time_to_start(&mut cell);
     let measured = format!("{:.0} MiB, ready in {start:.1} s", agent_mib(&cell));

@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 
 use crate::domain::{Entry, Job, Step};
 use crate::store::Result;
-use crate::store::history::{self, Found};
+use crate::store::history::{self, Found, Names};
 
 pub struct Records<'a> {
     data_dir: &'a Path,
@@ -22,15 +22,17 @@ impl<'a> Records<'a> {
         Self { data_dir, progress, damaged: 0 }
     }
 
-    /// One pass, oldest first. Parsing is most of the cost, so `wanted` chooses the lines by their bytes.
+    /// One pass, oldest first. Parsing is most of the cost, so `wanted` chooses the lines by their bytes,
+    /// in the files that `may_be_in` has chosen.
     pub(super) fn pass<S>(
         &mut self,
         state: &mut S,
+        may_be_in: impl Fn(&S, &Names) -> bool,
         wanted: impl Fn(&S, &[u8]) -> bool,
         mut take: impl FnMut(&mut S, Entry) -> ControlFlow<()>,
     ) -> Result<()> {
         self.damaged = 0;
-        history::scan(self.data_dir, |found| {
+        history::scan_chosen(self.data_dir, state, may_be_in, |state, found| {
             match found {
                 Found::Line(line) if wanted(state, line.json) => match line.entry() {
                     Some(entry) => return take(state, entry),
@@ -53,6 +55,7 @@ impl<'a> Records<'a> {
         let (mark, mut outcome) = (Finder::new(&mark), Ok(()));
         self.pass(
             &mut outcome,
+            |_, _| true,
             |_, json| mark.find(json).is_some(),
             |outcome, entry| {
                 *outcome = entry.job.filter(|_| entry.step == step).map_or(Ok(()), &mut take);

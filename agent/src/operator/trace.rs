@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 use super::records::Records;
 use crate::domain::{Entry, Job, JsonObject, Status, Step, Time, TxnId};
 use crate::relay::Body;
+use crate::store::history::{NAME_KEYS, Names};
 use crate::store::{Result, StoreError};
 
 /// A machine with a stuck scanner may report one serial number for ever.
@@ -83,8 +84,12 @@ impl Name {
         Self(Finder::new(&json!(text).to_string()).into_owned())
     }
 
+    fn may_be_in(&self, file: &Names) -> bool {
+        file.may_hold(self.0.needle())
+    }
+
     fn is_in(&self, line: &[u8]) -> bool {
-        let is_named = |before: &[u8]| before.ends_with(br#"txn_id":"#) || before.ends_with(br#"serial_no":"#);
+        let is_named = |before: &[u8]| NAME_KEYS.iter().any(|key| before.ends_with(key));
         self.0.find_iter(line).any(|at| is_named(&line[..at]))
     }
 }
@@ -102,6 +107,9 @@ pub fn search(records: &mut Records<'_>, text: &str) -> Result<Matches> {
     let may_stray = |thread: &&Thread| !thread.job.is_finished() || !is_match(&thread.job);
     records.pass(
         &mut matches,
+        |matches, file| {
+            name.may_be_in(file) || matches.threads.iter().filter(may_stray).any(|it| it.own_lines.may_be_in(file))
+        },
         |matches, line| name.is_in(line) || matches.threads.iter().filter(may_stray).any(|it| it.own_lines.is_in(line)),
         |matches, entry| matches.add(entry, is_match),
     )?;
@@ -109,6 +117,7 @@ pub fn search(records: &mut Records<'_>, text: &str) -> Result<Matches> {
         matches.threads.iter_mut().for_each(|thread| thread.timeline.clear());
         records.pass(
             &mut matches,
+            |matches, file| matches.threads.iter().any(|thread| thread.own_lines.may_be_in(file)),
             |matches, line| matches.threads.iter().any(|thread| thread.own_lines.is_in(line)),
             |matches, entry| matches.add(entry, |_| false),
         )?;

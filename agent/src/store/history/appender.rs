@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Segment, line};
+use super::{Names, Segment, line};
 use crate::domain::Entry;
 use crate::host;
 use crate::store::files::{self, failing};
@@ -38,7 +38,7 @@ impl Appender {
         fs::create_dir_all(&dir).map_err(failing(&dir))?;
         let mut segments = super::segments(&settings.data_dir)?;
         while let Some(segment) = segments.pop_if(|segment| segment.lines.start >= archived) {
-            fs::remove_file(&segment.path).map_err(failing(&segment.path))?;
+            segment.remove()?;
         }
         let (current, damaged) = match segments.pop() {
             Some(segment) => cut_back(segment, archived).map(|(current, damaged)| (Some(current), damaged))?,
@@ -92,6 +92,8 @@ impl Appender {
 
     fn begin_file(&mut self, first_line: u64) -> Result<Current> {
         self.sync()?;
+        // Without its names a file is only slower to search.
+        let _ = self.current.as_ref().map(|full| Names::write(&full.path));
         let dir = super::dir(&self.settings.data_dir);
         let path = dir.join(format!("{first_line:012}-{}.log", self.clock.secs()));
         let file = File::create(&path).map_err(failing(&path))?;

@@ -5,6 +5,7 @@
 
 mod appender;
 mod line;
+mod names;
 mod scribe;
 
 use std::ops::{ControlFlow, Range};
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) use appender::Appender;
 pub use line::{Line, lines};
+pub use names::{NAME_KEYS, Names};
 pub(super) use scribe::Scribe;
 
 use super::{Result, files};
@@ -28,6 +30,11 @@ pub struct Segment {
 }
 
 impl Segment {
+    fn remove(&self) -> Result<()> {
+        Names::remove(&self.path);
+        std::fs::remove_file(&self.path).map_err(files::failing(&self.path))
+    }
+
     /// A file that has been pruned since it was listed reads as empty.
     pub fn read(&self) -> Result<Vec<u8>> {
         match std::fs::read(&self.path) {
@@ -72,10 +79,21 @@ pub enum Found<'a> {
 
 /// Goes through all of history, oldest first, with one file in memory at a time.
 pub fn scan(data_dir: &Path, mut visit: impl FnMut(Found<'_>) -> ControlFlow<()>) -> Result<()> {
+    scan_chosen(data_dir, &mut (), |(), _| true, |(), found| visit(found))
+}
+
+/// The same, but passes over each file whose names `wanted` turns down.
+pub fn scan_chosen<S>(
+    data_dir: &Path,
+    state: &mut S,
+    wanted: impl Fn(&S, &Names) -> bool,
+    mut visit: impl FnMut(&mut S, Found<'_>) -> ControlFlow<()>,
+) -> Result<()> {
     let segments = segments(data_dir)?;
     let (total_bytes, mut done_bytes) = (segments.iter().map(|segment| segment.bytes).sum(), 0);
     for segment in &segments {
-        let bytes = segment.read()?;
+        let is_wanted = Names::read(&segment.path, segment.bytes).is_none_or(|names| wanted(state, &names));
+        let bytes = if is_wanted { segment.read()? } else { Vec::new() };
         for line in lines(&bytes) {
             let found = match line {
                 Ok(line) => Found::Line(line),
@@ -83,12 +101,12 @@ pub fn scan(data_dir: &Path, mut visit: impl FnMut(Found<'_>) -> ControlFlow<()>
                 Err(offset) if segment.lines.end == u64::MAX && line::is_unfinished(&bytes[offset..]) => continue,
                 Err(offset) => Found::Damaged { file: &segment.path, offset },
             };
-            if visit(found).is_break() {
+            if visit(state, found).is_break() {
                 return Ok(());
             }
         }
         done_bytes += segment.bytes;
-        if visit(Found::Progress { done_bytes, total_bytes }).is_break() {
+        if visit(state, Found::Progress { done_bytes, total_bytes }).is_break() {
             break;
         }
     }

@@ -11,7 +11,6 @@ use tokio::sync::oneshot;
 
 use super::{Appender, Segment};
 use crate::domain::{Entry, Job, Step};
-use crate::store::files::failing;
 use crate::store::{Result, StoreError};
 
 const SYNC_AFTER: Duration = Duration::from_secs(3);
@@ -153,9 +152,7 @@ fn write(mut appender: Appender, inbox: &Receiver<Message>, shared: &Shared) -> 
             }
             Ok(Message::Written(reply)) => drop(reply.send(())),
             Ok(Message::Prune(segments)) => {
-                for segment in segments.iter().filter(|segment| segment.path.exists()) {
-                    std::fs::remove_file(&segment.path).map_err(failing(&segment.path))?;
-                }
+                segments.iter().filter(|segment| segment.path.exists()).try_for_each(Segment::remove)?;
             }
             Err(RecvTimeoutError::Timeout) if sync_at.is_none() => post_expired(&appender)?,
             Err(RecvTimeoutError::Timeout) => {}

@@ -1,4 +1,4 @@
-use super::super::history::{lines, segments};
+use super::super::history::{Found, lines, scan_chosen, segments};
 use super::retention::run_for;
 use super::*;
 
@@ -76,4 +76,33 @@ async fn pruning_by_size_and_by_age_spares_an_open_result() {
     let _store = start_with(small).await;
     until(async || segments(dir.path()).unwrap().len() <= 3).await;
     assert_eq!(super::super::history::entry(dir.path(), open).unwrap().unwrap().job.unwrap().txn_id, id("OPEN"));
+}
+
+#[tokio::test]
+async fn a_search_reads_the_files_that_may_hold_a_name_and_those_with_no_sound_index() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start_with(Settings { history_max_size: 64 << 10, ..settings(dir.path()) }).await;
+    let serial_no = |number: u64| format!("S\"{number}\\");
+    for number in 1..=90 {
+        store.place_order(NewOrder { serial_no: serial_no(number), ..order(&format!("T{number}")) }).await.unwrap();
+    }
+    store.stop().await;
+    let lines_read = |name: &str| {
+        let (quoted, mut read) = (json!(name).to_string(), Vec::new());
+        let note = |read: &mut Vec<u64>, found: Found<'_>| {
+            read.extend(if let Found::Line(line) = found { Some(line.n) } else { None });
+            std::ops::ControlFlow::Continue(())
+        };
+        scan_chosen(dir.path(), &mut read, |_, names| names.may_hold(quoted.as_bytes()), note).unwrap();
+        read
+    };
+    for number in 1..=90 {
+        for read in [lines_read(&serial_no(number)), lines_read(&format!("T{number}"))] {
+            assert!(read.contains(&number) && read.len() < 45, "{number}: {read:?}");
+        }
+    }
+    for index in files::list(&dir.path().join("history-index")).unwrap() {
+        std::fs::write(&index, vec![0; index.metadata().unwrap().len() as usize]).unwrap();
+    }
+    assert_eq!(lines_read("T1").len(), 90);
 }
