@@ -51,7 +51,10 @@ impl Disk {
         }
         let engine = Engine::open(dir)?;
         let (mut meta, mut digest) = (None, 0_u64);
-        for found in records(&engine.db, &[]) {
+        for (index, found) in records(&engine.db, &[]).enumerate() {
+            if index % 64 == 0 {
+                engine.sync_own_writes()?;
+            }
             let found = found?;
             if found.key == [kind::META] {
                 meta = Some(record::decode::<Meta>(&found.key, &found.bytes)?);

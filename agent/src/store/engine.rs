@@ -96,12 +96,19 @@ impl Engine {
     /// There is no batch without its sync: sled takes what it has written for safe, says so in the next segment's header,
     /// and reuses the space that it replaced. A power cut could then leave a hole.
     pub fn commit(&self, batch: sled::Batch) -> Result<()> {
+        self.sync_own_writes()?;
         self.db.apply_batch(batch)?;
         self.sync()
     }
 
+    /// sled also writes when it is only read, to tidy a page. That too must be safe before a new segment vouches for it.
+    #[expect(clippy::disallowed_methods, reason = "followed by a real sync if it wrote anything")]
+    pub fn sync_own_writes(&self) -> Result<()> {
+        if self.db.flush()? > 0 { self.sync() } else { Ok(()) }
+    }
+
     /// sled's `flush` ends with `sync_file_range`, which leaves the data in the drive's cache. `sync_data` does not.
-    #[expect(clippy::disallowed_methods, reason = "the one flush, followed by a real sync")]
+    #[expect(clippy::disallowed_methods, reason = "followed by a real sync")]
     pub fn sync(&self) -> Result<()> {
         self.db.flush()?;
         let length = (&self.file).seek(SeekFrom::End(0)).map_err(failing(&self.path))?;
