@@ -169,8 +169,14 @@ impl Writer {
     fn round(&mut self, state: &mut State) -> Result<()> {
         self.pulse.beat();
         state.scribe.check()?;
-        let expired = state.scribe.take_expired();
-        state.scribe.prune(expired.into_iter().filter(|segment| !state.holds_any(segment.lines.clone())).collect());
+        // The last archived line stays, by which a start knows that history is whole. So that number must be durable.
+        let mut expired = state.scribe.take_expired(state.disk.meta.archived);
+        expired.retain(|segment| !state.holds_any(segment.lines.clone()));
+        if !expired.is_empty() {
+            state.disk.require_sync();
+            self.commit(state, Vec::new())?;
+            state.scribe.prune(expired);
+        }
 
         state.measure_room()?;
         let dir = files::store_dir(&self.settings.data_dir);

@@ -124,6 +124,7 @@ fn approach(moment: Moment, line: &Line, rng: &mut Rng) -> Option<std::process::
 fn start_and_settle(line: &mut Line) -> usize {
     line.cell.agent.start().unwrap();
     assert_eq!(line.reasons(), "", "the agent is not ready after a cut");
+    assert!(!line.cell.agent.log().contains("history_damaged"), "a cut looked like damage to history");
     line.settle()
 }
 

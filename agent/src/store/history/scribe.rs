@@ -88,14 +88,14 @@ impl Scribe {
         self.shared.recent.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
-    pub fn take_expired(&self) -> Vec<Segment> {
-        std::mem::take(&mut self.shared.expired.lock().unwrap_or_else(PoisonError::into_inner))
+    /// The expired files whose next file begins below this line.
+    pub fn take_expired(&self, below: u64) -> Vec<Segment> {
+        let mut expired = self.shared.expired.lock().unwrap_or_else(PoisonError::into_inner);
+        expired.extract_if(.., |segment| segment.lines.end < below).collect()
     }
 
     pub fn prune(&self, segments: Vec<Segment>) {
-        if !segments.is_empty() {
-            self.send(Message::Prune(segments));
-        }
+        self.send(Message::Prune(segments));
     }
 
     pub fn check(&self) -> Result<()> {
