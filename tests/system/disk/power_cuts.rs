@@ -52,6 +52,12 @@ fn cuts_and_dice() -> (u64, Rng) {
     (setting("POWER_CUTS", 100), Rng::with_seed(setting("POWER_CUT_SEED", 1)))
 }
 
+fn start_ready(line: &mut Line) {
+    line.cell.agent.start().unwrap();
+    wait_until("the store's check", || !line.reasons().contains("store opening"));
+    assert_eq!(line.reasons(), "", "the agent is not ready after a cut");
+}
+
 /// One start of the agent, ended by a cut.
 fn live_until(moment: Moment, line: &mut Line, rng: &mut Rng) {
     let loss = rng.choice(LOSSES).unwrap();
@@ -71,8 +77,7 @@ fn live_until(moment: Moment, line: &mut Line, rng: &mut Rng) {
         _ => line.cell.mes.plug_in().unwrap(),
     }
     line.cell.mes.lose_acks(rng.u32(..2));
-    line.cell.agent.start().unwrap();
-    assert_eq!(line.reasons(), "", "the agent is not ready after a cut");
+    start_ready(line);
     line.while_busy(|| {
         // If a wait fails, this frees the threads that wait for the stalled drive.
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| approach(moment, line, rng)));
@@ -122,8 +127,7 @@ fn approach(moment: Moment, line: &Line, rng: &mut Rng) -> Option<std::process::
 }
 
 fn start_and_settle(line: &mut Line) -> usize {
-    line.cell.agent.start().unwrap();
-    assert_eq!(line.reasons(), "", "the agent is not ready after a cut");
+    start_ready(line);
     assert!(!line.cell.agent.log().contains("history_damaged"), "a cut looked like damage to history");
     line.settle()
 }
