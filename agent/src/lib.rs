@@ -12,9 +12,9 @@ mod relay;
 pub mod run;
 pub mod secret;
 pub mod station;
-
 pub mod status;
 pub mod store;
+mod text;
 pub mod tls;
 pub mod webhook;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use plc_io::runtime::RuntimeThread;
 use tokio::runtime::{Builder, Handle};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -49,10 +50,10 @@ pub fn run(config: Config) -> Result<ExitCode> {
     let lock = host::lock_dir(data_dir)?;
 
     // The stations have a thread of their own, so that no HTTP client or backlog can hold up a handshake.
-    let stations = Builder::new_multi_thread().worker_threads(1).thread_name("stations").enable_all().build()?;
+    let stations = RuntimeThread::start("stations")?;
     let rest = Builder::new_current_thread().enable_all().build()?;
     let outcome = rest.block_on(serve(config, stations.handle()));
-    stations.shutdown_background();
+    drop(stations);
     rest.shutdown_background();
     // If the writer outlived the stop limit, the folder must stay locked until the process is gone.
     std::mem::forget(lock);
@@ -82,10 +83,8 @@ async fn start(context: &Context, stations: &Handle) -> Result<()> {
     crate::control::start(context);
     // The API comes after a short check, so that whoever finds it finds it ready, and does not wait for a long one.
     let _ = tokio::time::timeout(SHORT_CHECK, context.store.opened()).await;
-    let checked_early = context.store.watch().borrow().health == Health::Ready;
-    if checked_early {
-        refuse_removed_stations(context).await?;
-    }
+    let is_ready = context.store.watch().borrow().health == Health::Ready;
+    let mut stations_checked = is_ready && refuse_removed_stations(context).await?;
     crate::relay::start(context)?;
     crate::api::start(context).await?;
 
@@ -100,15 +99,17 @@ async fn start(context: &Context, stations: &Handle) -> Result<()> {
     drop(extension);
     host::notify::ready();
 
-    if !checked_early && context.store.watch().wait_for(|summary| summary.health == Health::Ready).await.is_ok() {
-        refuse_removed_stations(context).await?;
+    while !stations_checked && context.store.watch().wait_for(|summary| summary.health == Health::Ready).await.is_ok() {
+        stations_checked = refuse_removed_stations(context).await?;
     }
     Ok(())
 }
 
-async fn refuse_removed_stations(context: &Context) -> Result<()> {
+/// False if the store failed before it could tell.
+async fn refuse_removed_stations(context: &Context) -> Result<bool> {
     let configured = context.config.stations.iter().map(|station| station.name.clone()).collect();
-    let Some((name, why)) = context.store.stations_still_needed(configured).await?.pop() else { return Ok(()) };
+    let Ok(mut needed) = context.store.stations_still_needed(configured).await else { return Ok(false) };
+    let Some((name, why)) = needed.pop() else { return Ok(true) };
     let message = format!("station {name:?} was removed, but {why}; put it back until its work is done or settled");
     Err(context.config.error("station", message).into())
 }

@@ -167,7 +167,7 @@ pub fn server_config(identity: &Identity, client_authorities: Option<&Certificat
 }
 
 /// The end date of a DER certificate.
-pub fn end_of(der: &[u8]) -> Option<Timestamp> {
+fn end_of(der: &[u8]) -> Option<Timestamp> {
     // rustls tells the date only in the error for an expired certificate, so ask at the end of time.
     let end_of_time = UnixTime::since_unix_epoch(Duration::from_secs(u64::MAX));
     let der = CertificateDer::from(der);

@@ -1,13 +1,10 @@
 //! Talks to PLCs over Modbus. Knows nothing of the store, HTTP or the MES.
 
 pub mod codegen;
-
 pub mod handshake;
-
 pub mod layout;
 pub mod link;
-
 pub mod request;
-
+pub mod runtime;
 #[cfg(feature = "sim")]
 pub mod sim;

@@ -9,7 +9,16 @@ pub enum Table {
     Holding,
 }
 
-/// One read or write. The link splits it, in rising address order, where the device takes less at a time.
+impl Table {
+    pub fn holds_bits(self) -> bool {
+        matches!(self, Self::Coil | Self::Discrete)
+    }
+}
+
+/// One read or write. The link splits it where the device takes less at a time.
+///
+/// The pieces of a write go out from the highest address down. A job's number then lands after its content: the other
+/// way round, only a 16-bit CRC would keep the PLC from taking it with the last job's content.
 ///
 /// A read is answered with `count` words (a coil or discrete input as 0 or 1), a write with none.
 #[derive(Clone, Debug, PartialEq, Eq)]

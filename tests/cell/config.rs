@@ -104,11 +104,14 @@ fn a_bad_key_or_value_exits_78_with_file_line_key_and_mend() {
         ("ack = { pointer = '/code', ok = [0], reject = [0] }", "mes.ack.reject", "listed twice"),
         ("duplicate_statuses = [503]", "mes.duplicate_statuses", "would be lost"),
         ("lookup_url = 'http://127.0.0.1:9/all'", "mes.lookup_url", "put {txn_id}"),
+        ("lookup_url = 'http://127.0.0.1:9/%7Btxn_id%7D'", "mes.lookup_url", "put {txn_id}"),
         ("lookup_url = 'http://me:hush@127.0.0.1:9/{txn_id}'", "mes.lookup_url", "headers_file"),
         ("token_file = 'absent'", "mes.token_file", "correct the path"),
     ] {
         Folder::with(in_mes(line)).assert_refused(4, key, mend);
     }
+    let elsewhere = in_mes("lookup_url = 'http://127.0.0.1:9/{txn_id}'") + "mes = { url = 'http://127.0.0.1:7' }\n";
+    Folder::with(elsewhere).assert_refused(8, "station.mes.url", "add a lookup_url");
     let second = "[[station]]\nname = 'oven'\n";
     for (lines, line, key, mend) in [
         ("unit = 256", 7, "station.unit", "from 0 to 255"),

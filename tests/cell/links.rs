@@ -63,13 +63,6 @@ fn assert_station_delivered_once(cell: &Cell, station: usize, name: &str) {
     assert_eq!(arrived(), made);
 }
 
-fn set_station_key(cell: &mut Cell, key: &str, value: impl Into<toml::Value>) {
-    let station = |settings: &mut toml::Table| {
-        settings["station"][0].as_table_mut().unwrap().insert(key.into(), value.into());
-    };
-    cell.agent.edit(station).unwrap();
-}
-
 /// With no CRC and every read two registers long, only the link can tell a late reply from the right one.
 #[test]
 fn a_late_reply_of_the_same_length_as_the_next() {
@@ -127,8 +120,7 @@ fn junk_and_echo_on_the_serial_line() {
     cell.wait_for_log("Add echo=true to `link`");
     assert_eq!(cell.plc.traffic().writes, 0);
 
-    let link = format!("{}&echo=true", cell.plc.url());
-    set_station_key(&mut cell, "link", link);
+    cell.set_station_key("link", &format!("'{}&echo=true'", cell.plc.url()));
     cell.restart();
     produce_through(&cell, &[(Mishap::Junk, Aim::Result), (Mishap::Junk, Aim::Ack), (Mishap::Junk, Aim::Read)]);
     assert_delivered_once(&cell);

@@ -44,7 +44,7 @@ fn it_shows_the_result_that_the_mes_gets_and_writes_nothing() {
     cell.plc.set_stopped(0, true);
     cell.plc.with(0, |_, image| image.write(Table::Holding, 65, &[0xC29B]));
     let text = cell.cli(&["probe"]).stdout;
-    assert!(text.contains("12.8 Nm") && text.contains("\"SN7\"") && text.contains("\u{FFFD}-1"), "{text}");
+    assert!(text.contains("12.8 Nm") && text.contains("\"SN7\"") && text.contains(r"\u{9b}-1"), "{text}");
     assert_eq!(cell.plc.traffic().writes, writes);
 }
 

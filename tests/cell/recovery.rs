@@ -20,7 +20,7 @@ fn cell_with_work() -> Cell {
     cell.order("UNSENT");
     cell.wait_for_released(2);
     cell.plc.set_stopped(0, true);
-    wait_until("the alarm for a stopped PLC", || cell.agent.log().contains("plc_stopped"));
+    cell.wait_for_log("plc_stopped");
     cell.order("WAITING");
     cell
 }
@@ -47,8 +47,7 @@ fn a_damaged_store_takes_nothing_until_it_is_salvaged() {
         assert!(ready.json()["reasons"][0].as_str().unwrap().starts_with("store damaged: "), "{}", ready.body);
         assert_eq!(cell.post("/api/job-orders", &json!({ "txn_id": "X", "serial_no": "X" })).status, 503);
     }
-    let flags = || cell.plc.with(0, |_, image| image.read(plc_io::request::Table::Holding, 501, 1)[0]);
-    wait_until("\"needs a person\" without \"can store\"", || flags() & 0b1001 == 0b1000);
+    wait_until("\"needs a person\" without \"can store\"", || cell.agent_flags(0) & 0b1001 == 0b1000);
     assert!(cell.cli(&["store", "salvage"]).stderr.contains("stop it first"));
     cell.agent.stop().unwrap();
     assert_eq!(cell.cli(&["store", "verify"]).code, Some(1));

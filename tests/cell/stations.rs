@@ -1,17 +1,9 @@
 //! Jobs and results at Modbus stations, when the PLC, the store or the configuration is not as it should be.
 
 use plc_io::handshake::Capture;
-use plc_io::request::Table;
+use plc_io::layout::block::agent::{CAN_STORE, NEEDS_PERSON};
 
 use crate::support::*;
-
-const AGENT_FLAGS: u16 = 501;
-const CAN_STORE: u16 = 1;
-const NEEDS_PERSON: u16 = 8;
-
-fn agent_flags(cell: &Cell, station: usize) -> u16 {
-    cell.plc.with(station, |_, image| image.read(Table::Holding, AGENT_FLAGS, 1)[0])
-}
 
 /// Lets the agent poll often enough to have done whatever it was going to do.
 fn let_it_poll(cell: &Cell) {
@@ -25,11 +17,6 @@ fn set_jammed(cell: &Cell, station: usize, jammed: bool) {
 
 fn wait_for_job_taken(cell: &Cell, count: u64) {
     assert!(cell.plc.wait_until(0, PATIENCE, |program| program.tally().jobs_taken == count));
-}
-
-fn set_station_key(cell: &mut Cell, key: &str, toml: &str) {
-    let value = format!("value = {toml}").parse::<toml::Table>().unwrap()["value"].clone();
-    cell.agent.edit(|settings| drop(settings["station"][0].as_table_mut().unwrap().insert(key.into(), value))).unwrap();
 }
 
 #[test]
@@ -65,7 +52,7 @@ fn a_cold_start_puts_the_job_in_doubt_and_holds_up_no_other() {
     wait_for_job_taken(&cell, 1);
     cell.plc.cold_start(0);
     assert_eq!(cell.wait_for_job("T1", |job| job["in_doubt"] == true)["status"], "SENT_TO_PLC");
-    wait_until("the flag that calls a person", || agent_flags(&cell, 0) & NEEDS_PERSON != 0);
+    wait_until("the flag that calls a person", || cell.agent_flags(0) & NEEDS_PERSON != 0);
     cell.order("T2");
     wait_for_job_taken(&cell, 2);
     assert_eq!(cell.plc.jobs(0)[1].txn_id, "T2");
@@ -100,7 +87,7 @@ fn a_full_store_makes_the_plc_wait_but_takes_the_result_of_an_open_job() {
     cell.order_with(&json!({"txn_id": "T1", "serial_no": "SN1", "station": "welder"}));
     cell.plc.set_max_cycles(0, Some(5));
     assert!(cell.plc.wait_until(0, PATIENCE, |program| program.tally().cycles == 3));
-    wait_until("the flag that says so", || agent_flags(&cell, 0) & CAN_STORE == 0);
+    wait_until("the flag that says so", || cell.agent_flags(0) & CAN_STORE == 0);
 
     cell.plc.set_max_cycles(1, None);
     assert!(cell.plc.wait_until(1, PATIENCE, |program| program.tally().released == 1));
@@ -115,7 +102,7 @@ fn a_full_store_makes_the_plc_wait_but_takes_the_result_of_an_open_job() {
 #[test]
 fn a_device_without_the_magic_is_never_written_to() {
     let mut cell = Cell::builder().station_running("", self_started(1)).build();
-    set_station_key(&mut cell, "plc_block", "'holding:1'");
+    cell.set_station_key("plc_block", "'holding:1'");
     cell.restart();
     cell.order("T1");
     cell.wait_for_log("not the magic 0xCA01");
@@ -151,8 +138,8 @@ fn a_backlog_outlives_a_change_of_fields_and_a_job_that_no_longer_fits_is_held()
     let captured = cell.plc.released(0).remove(0).values;
     cell.agent.kill();
 
-    set_station_key(&mut cell, "result_fields", "[{ name = 'angle', type = 'i16' }]");
-    set_station_key(&mut cell, "job_fields", "[{ name = 'recipe', type = 'u16' }]");
+    cell.set_station_key("result_fields", "[{ name = 'angle', type = 'i16' }]");
+    cell.set_station_key("job_fields", "[{ name = 'recipe', type = 'u16' }]");
     cell.restart();
     cell.wait_for_log("layout id");
     cell.mes.up();
@@ -174,10 +161,11 @@ fn the_jobs_of_a_station_that_no_longer_takes_any_go_to_a_person() {
     cell.order("SENT");
     cell.order("WAITING");
     wait_for_job_taken(&cell, 1);
-    set_station_key(&mut cell, "handshake", "{ type = 'counter', counter = 'input:0', echo = 'holding:900' }");
+    cell.set_station_key("handshake", "{ type = 'counter', counter = 'input:0', echo = 'holding:900' }");
     cell.restart();
     cell.wait_for_job("SENT", |job| job["in_doubt"] == true);
     cell.wait_for_job("WAITING", |job| job["held"] == true);
+    assert!(cell.cli(&["job", "retry", "WAITING", "--reason", "checked"]).stderr.contains("takes no jobs"));
 }
 
 #[test]
@@ -204,7 +192,7 @@ fn a_station_may_be_removed_under_a_backlog_but_not_with_an_open_job() {
     assert!(cell.wait_for_records(2).iter().all(|record| record["station"] == "press"));
 
     cell.agent.stop().unwrap();
-    set_station_key(&mut cell, "name", "'renamed'");
+    cell.set_station_key("name", "'renamed'");
     cell.agent.spawn().unwrap();
     assert_eq!(cell.agent.wait().unwrap().code(), Some(78));
     cell.wait_for_log("1 open job");

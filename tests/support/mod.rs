@@ -21,6 +21,8 @@ pub use cell_agent::sim::{
     Secret, Wire, poll,
 };
 pub use nix::sys::signal::Signal;
+use plc_io::layout::block;
+use plc_io::request::Table;
 pub use plc_io::sim::{ProgramOptions, Results, SoftPlc};
 pub use serde_json::{Value, json};
 
@@ -89,6 +91,18 @@ impl Cell {
     pub fn configure(&mut self, toml: &str) {
         let toml = toml.replace("$DIR", &self.agent.folder().to_string_lossy()).replace("$MES", &self.mes.origin());
         self.agent.configure(&toml).unwrap();
+    }
+
+    /// Sets a key of the first station to a TOML value, for the next start.
+    #[track_caller]
+    pub fn set_station_key(&mut self, key: &str, toml: &str) {
+        let set: toml::Table = format!("{key} = {toml}").parse().unwrap();
+        self.agent.edit(|settings| settings["station"][0].as_table_mut().unwrap().extend(set)).unwrap();
+    }
+
+    /// The flags that the agent has written to a PLC whose agent block is at its default place.
+    pub fn agent_flags(&self, station: usize) -> u16 {
+        self.plc.with(station, |_, image| image.read(Table::Holding, 500 + block::agent::FLAGS as u16, 1)[0])
     }
 
     /// A client for the running agent, with the token if [`CellBuilder::api_token`] gave one.

@@ -28,7 +28,7 @@ pub(super) enum Right {
     Act,
 }
 
-pub(super) struct Access {
+pub(crate) struct Access {
     api: Option<Secret>,
     operator: Option<Secret>,
     stations: BTreeMap<String, Secret>,
@@ -50,7 +50,7 @@ impl Access {
         Ok(Self { api, operator, stations, sources, loopback_only: config.api.listen.ip().is_loopback() })
     }
 
-    pub fn guard(self: &Arc<Self>, right: Right, routes: Router<Context>) -> Router<Context> {
+    pub(super) fn guard(self: &Arc<Self>, right: Right, routes: Router<Context>) -> Router<Context> {
         let access = self.clone();
         routes.route_layer(from_fn(move |request: Request, next: Next| {
             let allowed = access.require(right, request.headers());

@@ -56,7 +56,7 @@ pub(super) struct JobState {
     held: bool,
     /// Nobody knows whether it ran.
     in_doubt: bool,
-    /// The MES refused its result.
+    /// Its result is set aside: the MES refused it or holds its id, its retries ran out, or the template fails for it.
     parked: bool,
     /// A person closed it, and the MES never acknowledged it.
     written_off: bool,
@@ -151,7 +151,7 @@ impl From<Job> for JobState {
             held: job.held().is_some(),
             in_doubt: job.in_doubt().is_some(),
             parked: job.delivery.parked.is_some(),
-            written_off: job.delivery.closed.as_ref().is_some_and(|closure| closure.written_off),
+            written_off: job.is_written_off(),
             attempts: job.delivery.attempts,
             mes_record_id: job.mes_record_id().map(str::to_owned),
             last_answer: job.delivery.last_answer,

@@ -25,7 +25,8 @@ use tokio_rustls::TlsAcceptor;
 use crate::config::{ConfigError, IdentityFiles};
 use crate::run::Context;
 use crate::tls;
-use access::{Access, Right};
+pub(crate) use access::Access;
+use access::Right;
 pub(crate) use error::ApiError;
 
 /// Reads the tokens and certificates, binds `api.listen`, and serves it in the background.
@@ -42,7 +43,7 @@ pub async fn start(ctx: &Context) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A route's group decides who may call it. Each route is also listed in `openapi`.
+/// A route's group decides who may call it. Each route but the page's is also listed in `openapi`.
 fn router(ctx: Context, access: Arc<Access>) -> Router {
     let open = Router::new().route("/healthz", get(health::alive)).route("/readyz", get(health::ready));
     // Their credentials depend on the source or the station, so they ask `Access` themselves.

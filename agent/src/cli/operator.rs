@@ -13,10 +13,10 @@ use serde_json::json;
 
 use crate::config::{Config, ConfigError};
 use crate::control::{Client, ControlError};
-use crate::host::log::OneLine;
 use crate::operator::records::Records;
 use crate::operator::{Action, Done, Request};
 use crate::store::{StoreError, history};
+use crate::text::OneLine;
 
 /// History can be read without the agent, so one that hangs is not waited for long.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(10);

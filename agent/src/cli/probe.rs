@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::config::Config;
 use crate::probe::{Probe, Readers, Report};
+use crate::text::OneLine;
 
 const LIVE_PAUSE: Duration = Duration::from_millis(200);
 
@@ -69,5 +70,5 @@ fn describe(report: &Report, probe: &Probe) -> String {
     }
     lines.extend(report.problems.iter().map(|problem| format!("PROBLEM: {problem}")));
     // JSON leaves the control characters above 0x7E as they are, and a terminal obeys some.
-    lines.iter().map(|line| line.trim_end().replace(char::is_control, "\u{FFFD}") + "\n").collect()
+    lines.iter().map(|line| OneLine::of(line.trim_end()) + "\n").collect()
 }

@@ -100,8 +100,8 @@ fn backup(config: &Config, folder: &Path, lock: Result<DirLock, LockError>) -> R
         agent.post::<()>("/history/flush", &())?;
         records
     };
-    let routes = config.stations.iter().map(|station| &station.route).chain([&config.mes.route]);
-    let mut files: Vec<&Path> = routes.filter_map(|route| Some(route.body_template.as_ref()?.path.as_path())).collect();
+    let mut files: Vec<&Path> =
+        config.routes().filter_map(|route| Some(route.body_template.as_ref()?.path.as_path())).collect();
     files.push(&config.path);
     backup.finish(&config.data_dir, &files)?;
     let text = vec![

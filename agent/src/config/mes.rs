@@ -76,7 +76,12 @@ impl Route {
 
     pub(super) fn for_station(&self, station: &Section) -> Result<Self> {
         let own = station.section("mes", &ROUTE_KEYS)?;
-        self.clone().with_keys_of(&own)
+        let route = self.clone().with_keys_of(&own)?;
+        if self.lookup_url.is_some() && own.get("lookup_url").is_none() && route.url.origin() != self.url.origin() {
+            let mend = "this is another server than the one that mes.lookup_url asks; add a lookup_url beside it";
+            return Err(own.place_of("url").error(mend));
+        }
+        Ok(route)
     }
 
     fn with_keys_of(self, section: &Section) -> Result<Self> {
@@ -103,7 +108,7 @@ pub(super) fn http_url(entry: &Entry) -> Result<Url> {
 fn lookup_url(entry: &Entry) -> Result<String> {
     let (url, text) = (http_url(entry)?, entry.text()?);
     let is_marked = |part: &str| part.replace("%7B", "{").replace("%7D", "}").contains(Route::TXN_ID_MARK);
-    if !is_marked(url.path()) && !url.query().is_some_and(is_marked) {
+    if !text.contains(Route::TXN_ID_MARK) || !(is_marked(url.path()) || url.query().is_some_and(is_marked)) {
         return Err(entry.error("put {txn_id} in its path or query, such as \"http://HOST/api/results/{txn_id}\""));
     }
     Ok(text)

@@ -87,6 +87,11 @@ impl Config {
         })
     }
 
+    /// Every way to the MES: the cell's, and each station's.
+    pub fn routes(&self) -> impl Iterator<Item = &Route> {
+        self.stations.iter().map(|station| &station.route).chain([&self.mes.route])
+    }
+
     pub fn station(&self, name: &str) -> Option<&StationConfig> {
         self.stations.iter().find(|station| station.name == name)
     }

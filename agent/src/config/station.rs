@@ -150,7 +150,10 @@ impl ModbusConfig {
             gap: station.or("gap", defaults.gap, |entry| entry.duration(Duration::ZERO..=Duration::from_secs(1)))?,
             write_function: station.or("write_function", defaults.write_function, |entry| entry.choice(&functions))?,
         };
-        options.check(&link).map_err(|error| station.place_of(error.key).error(format!("it {}", error.mend)))?;
+        if options.unit == 0 && link.has_serial_frames() {
+            let mend = "it must be the device's own address: on a serial line 0 is the broadcast, which nobody answers";
+            return Err(station.place_of("unit").error(mend));
+        }
         let poll = station.or("poll", 10 * MILLISECOND, |entry| entry.duration(MILLISECOND..=MINUTE))?;
         Ok(Self { link, options, poll, layout: layout::read(station)? })
     }

@@ -169,6 +169,10 @@ impl Job {
         self.delivery.closed.as_ref()?.mes_record_id.as_deref()
     }
 
+    pub fn is_written_off(&self) -> bool {
+        self.delivery.closed.as_ref().is_some_and(|closure| closure.written_off)
+    }
+
     /// Closed or cancelled: there is nothing more to do for it.
     pub fn is_finished(&self) -> bool {
         self.status == Status::Closed || self.is_cancelled()

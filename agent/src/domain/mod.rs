@@ -7,7 +7,7 @@ pub mod retry;
 mod step;
 mod values;
 
-pub use event::{Action, Event, ScopeRow, TxnRow, Verdict};
+pub use event::{Action, Ending, Event, ScopeRow, TxnRow, Verdict};
 pub use job::{Closure, CycleResult, Delivery, Held, Job, NewOrder, Order, Parked, Status};
 pub use step::{Entry, Person, Step};
 pub use values::{BadTxnId, JsonObject, Time, TxnId};

@@ -38,10 +38,6 @@ impl Schedule {
         Self { delays: delays.iter().copied().map(Duration::from_secs).collect(), max_attempts }
     }
 
-    pub fn delays(&self) -> &[Duration] {
-        &self.delays
-    }
-
     /// Without one, the schedule never ends and parked results are tried again by themselves.
     pub fn max_attempts(&self) -> Option<u32> {
         self.max_attempts

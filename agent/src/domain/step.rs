@@ -39,7 +39,7 @@ pub enum Step {
     NotSent,
     Taken,
     InDoubt,
-    /// Written once for each result, so these lines are the list of all results.
+    /// Written once for each id that a result has had, so these lines are the list of all results.
     ResultQueued,
     ResultBuffered,
     Parked,

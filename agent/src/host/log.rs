@@ -1,6 +1,6 @@
 //! Logs go to the journal, with their fields, under systemd, and to standard error as plain text elsewhere.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 use std::{env, io};
 
 use tracing::Subscriber;
@@ -13,6 +13,8 @@ use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::fmt::format::debug_fn;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::registry::LookupSpan;
+
+use crate::text::OneLine;
 
 const LEVEL_VARIABLE: &str = "CELL_AGENT_LOG";
 
@@ -54,27 +56,6 @@ where
     let layer = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
     // Reporting a failed write would panic when it is standard error that has been closed.
     layer.log_internal_errors(false).fmt_fields(fields.delimited(" "))
-}
-
-/// Escapes control characters, so that outside text can neither forge a line nor steer a terminal.
-pub(crate) struct OneLine<W>(pub W);
-
-impl OneLine<String> {
-    pub fn of(text: &str) -> String {
-        let mut line = Self(String::with_capacity(text.len()));
-        // Writing to a string cannot fail.
-        let _ = line.write_str(text);
-        line.0
-    }
-}
-
-impl<W: Write> Write for OneLine<W> {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        text.chars().try_for_each(|character| match character.is_control() {
-            true => write!(self.0, "{}", character.escape_default()),
-            false => self.0.write_char(character),
-        })
-    }
 }
 
 #[cfg(test)]

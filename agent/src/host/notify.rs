@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use sd_notify::NotifyState;
 
-use super::log::OneLine;
+use crate::text::OneLine;
 
 /// systemd drops a message of more than 4 KiB, and a character may take 6 bytes once escaped.
 const MAX_STATUS_CHARACTERS: usize = 500;

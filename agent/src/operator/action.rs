@@ -117,6 +117,11 @@ impl Request {
                 format!("{txn_id} is written off; its content stays in history")
             }
             Action::Retry { txn_id } => {
+                let station = store.job(&txn_id).await?.and_then(|job| ctx.config.station(&job.station));
+                if station.and_then(StationConfig::modbus).is_some_and(|modbus| !modbus.layout.takes_jobs()) {
+                    let why = format!("the station of {txn_id} takes no jobs with its present handshake; resolve it");
+                    return Err(StoreError::Conflict(why));
+                }
                 store.retry_job(&txn_id, person).await?;
                 format!("{txn_id} will be offered to its station again")
             }

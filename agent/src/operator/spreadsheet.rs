@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
+use plc_io::layout::PARTS;
 use serde_json::{Map, Value};
 
 use crate::config::StationConfig;
 use crate::domain::Job;
-use crate::host::log::OneLine;
+use crate::text::OneLine;
 
 /// Without it, Excel reads UTF-8 as the local code page.
 const BOM: &str = "\u{feff}";
@@ -14,8 +15,6 @@ const BEFORE_VALUES: [&str; 8] =
     ["cell", "station", "captured_at", "serial_no", "txn_id", "result", "result_code", "cycle_time_ms"];
 const AFTER_VALUES: [&str; 8] =
     ["other_values", "related_txn_id", "manual", "unstable", "clock_synced", "stream", "stream_seq", "raw"];
-/// Parts of a result that a station may list among its fields.
-const NOT_VALUES: [&str; 4] = ["txn_id", "serial_no", "result_code", "cycle_time_ms"];
 
 pub struct Spreadsheet<W: Write> {
     csv: csv::Writer<W>,
@@ -27,7 +26,7 @@ impl<W: Write> Spreadsheet<W> {
     pub fn begin<'a>(mut out: W, stations: impl Iterator<Item = &'a StationConfig>) -> io::Result<Self> {
         let mut values = Vec::new();
         for field in stations.filter_map(StationConfig::modbus).flat_map(|it| &it.layout.spec().result_fields) {
-            if !NOT_VALUES.contains(&field.name.as_str()) && !values.contains(&field.name) {
+            if !PARTS.contains(&field.name.as_str()) && !values.contains(&field.name) {
                 values.push(field.name.clone());
             }
         }

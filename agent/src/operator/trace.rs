@@ -170,7 +170,7 @@ impl From<Thread> for Story {
             ("held", job.held().is_some()),
             ("in_doubt", job.in_doubt().is_some()),
             ("parked", job.delivery.parked.is_some()),
-            ("written_off", closure.is_some_and(|closure| closure.written_off)),
+            ("written_off", job.is_written_off()),
         ];
         let ack = closure.filter(|closure| !closure.written_off);
         let ack = ack.map(|ack| if ack.duplicate { "acknowledged as a duplicate" } else { "acknowledged" });

@@ -5,7 +5,7 @@ mod search;
 
 use std::time::{Duration, Instant};
 
-use plc_io::handshake::{Capture, Fault};
+use plc_io::handshake::{BEAT_OVERDUE, Capture, Fault, PLC_STOPPED};
 use plc_io::layout::block::{Head, MAGIC, agent, plc, unseal};
 use plc_io::layout::{Address, HandshakeSpec, Layout};
 use plc_io::request::Request;
@@ -17,8 +17,6 @@ pub use reader::{READ_ROUTE, Reader, Readers, serve_read};
 use crate::config::{ModbusConfig, StationConfig};
 use reader::ReadError;
 
-/// The PLC must change its heartbeat at least once a second.
-const HEARTBEAT_PATIENCE: Duration = Duration::from_millis(1500);
 const HEARTBEAT_POLL: Duration = Duration::from_millis(50);
 /// A read that the PLC's scan cuts through has a bad CRC, which is no fault unless it stays.
 const TRIES_FOR_A_GOOD_CRC: usize = 5;
@@ -102,7 +100,7 @@ impl Probe<'_> {
             "crc_good": is_sealed(&block),
         }));
         if !runs {
-            report.problems.push("the PLC answers, but its heartbeat stands still; put it into RUN".into());
+            report.problems.push(PLC_STOPPED.into());
         }
         let fault = if ![0, layout.id()].contains(&head.layout_id) {
             Some(Fault::WrongLayoutId { found: head.layout_id, expected: layout.id() })
@@ -138,7 +136,7 @@ impl Probe<'_> {
         let began = Instant::now();
         loop {
             std::thread::sleep(HEARTBEAT_POLL);
-            let is_last_try = began.elapsed() >= HEARTBEAT_PATIENCE;
+            let is_last_try = began.elapsed() >= BEAT_OVERDUE;
             let moved = self.reader.word(heartbeat)? != first;
             if moved || is_last_try {
                 return Ok(moved);

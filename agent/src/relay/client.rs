@@ -88,9 +88,8 @@ impl Client {
 }
 
 fn uses_tls(config: &Config) -> bool {
-    let mut routes = config.stations.iter().map(|station| &station.route).chain([&config.mes.route]);
     let is_https = |url: &str| url.to_lowercase().starts_with("https:");
-    routes.any(|route| is_https(route.url.as_str()) || route.lookup_url.as_deref().is_some_and(is_https))
+    config.routes().any(|route| is_https(route.url.as_str()) || route.lookup_url.as_deref().is_some_and(is_https))
 }
 
 /// A date counts from the server's own `Date`, since our clock may be wrong.

@@ -7,9 +7,7 @@ use super::{Requests, masked};
 use crate::config::{Config, ConfigError};
 use crate::domain::Job;
 use crate::domain::answer::{AckRules, Lookup, Verdict};
-
-/// How much of an answer is kept for a person to read.
-const EXCERPT_CHARS: usize = 300;
+use crate::text::excerpt;
 
 pub struct Courier {
     requests: Requests,
@@ -81,13 +79,13 @@ impl Courier {
     async fn send(&self, job: &Job) -> Outcome {
         let request = match self.requests.post(job) {
             Ok(request) => request,
-            Err(why) => return Outcome::Failed(Setback::new(Blame::Template, printable(&why))),
+            Err(why) => return Outcome::Failed(Setback::new(Blame::Template, excerpt(&why))),
         };
         let url = request.url().clone();
         let answer = match self.client.exchange(request).await {
             Ok(answer) => answer,
             Err(silence) => {
-                let setback = Setback::new(Blame::Link, format!("{}: {}", masked(&url), printable(&silence.why)));
+                let setback = Setback::new(Blame::Link, format!("{}: {}", masked(&url), excerpt(&silence.why)));
                 return Outcome::Failed(Setback { may_have_arrived: silence.may_have_arrived, ..setback });
             }
         };
@@ -106,18 +104,12 @@ impl Courier {
 
     fn quote(&self, answer: &Answer) -> String {
         let body = answer.body.as_deref().map_or("(an answer too long to read)".into(), String::from_utf8_lossy);
-        format!("HTTP {} {}", answer.status, printable(&self.requests.redact(&body))).trim_end().to_owned()
+        format!("HTTP {} {}", answer.status, excerpt(&self.requests.redact(&body))).trim_end().to_owned()
     }
 }
 
 fn body_of(answer: &Answer) -> &[u8] {
     answer.body.as_deref().unwrap_or_default()
-}
-
-/// The beginning of outside text, on one line and with nothing that a terminal would obey.
-fn printable(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    words.flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1).take(EXCERPT_CHARS).collect()
 }
 
 fn advice(blame: Blame, status: u16) -> &'static str {

@@ -99,8 +99,9 @@ impl Requests {
     pub(super) fn redact(&self, text: &str) -> String {
         let values = self.headers.values().filter(|value| value.is_sensitive()).filter_map(|value| value.to_str().ok());
         let last_words = values.filter_map(|value| value.rsplit(' ').next()).map(str::to_owned);
-        let urls = self.stations.values().chain([&self.default]).map(|destination| &destination.url);
-        let query_values = urls.flat_map(Url::query_pairs).map(|(_, value)| value.into_owned());
+        let both = |to: &Destination| [Some(to.url.clone()), to.lookup_url.as_ref().and_then(|url| url.parse().ok())];
+        let urls: Vec<Url> = self.stations.values().chain([&self.default]).flat_map(both).flatten().collect();
+        let query_values = urls.iter().flat_map(Url::query_pairs).map(|(_, value)| value.into_owned());
         let secrets = last_words.chain(query_values).filter(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.fold(text.to_owned(), |text, secret| text.replace(&secret, "***"))
     }
@@ -118,7 +119,9 @@ impl Requests {
 
 /// A URL fit for a log: a query may hold a key.
 pub fn masked(url: &Url) -> String {
-    let query: Vec<_> = url.query_pairs().map(|(name, _)| format!("{name}=***")).collect();
+    let query =
+        url.query_pairs().map(|(name, value)| if value.is_empty() { "***".into() } else { format!("{name}=***") });
+    let query: Vec<_> = query.collect();
     let mark = if query.is_empty() { "" } else { "?" };
     format!("{}{}{mark}{}", url.origin().ascii_serialization(), url.path(), query.join("&"))
 }

@@ -11,11 +11,11 @@ use super::RUNTIME;
 pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
-    /// From now on, SIGINT and SIGTERM no longer end the process.
+    /// From now on, SIGINT, SIGTERM and the SIGHUP of a dropped login no longer end the process.
     pub fn catch() -> Result<Self> {
         let _runtime = RUNTIME.enter();
         let flag = Arc::new(AtomicBool::new(false));
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
             let (mut signal, flag) = (signal(kind)?, flag.clone());
             tokio::spawn(async move {
                 signal.recv().await;

@@ -3,15 +3,16 @@
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use parking_lot::Mutex;
 
-use super::{PATIENCE, lock, poll};
+use super::{PATIENCE, poll};
 
 /// Past this size a log forgets its older half, since a demo may run for days.
 const LOG_LIMIT: usize = 32 << 20;
@@ -22,22 +23,22 @@ pub struct Log(Arc<Mutex<String>>);
 
 impl Log {
     pub fn text(&self) -> String {
-        lock(&self.0).clone()
+        self.0.lock().clone()
     }
 
     pub fn contains(&self, text: &str) -> bool {
-        lock(&self.0).contains(text)
+        self.0.lock().contains(text)
     }
 
     /// The last `count` lines.
     pub fn tail(&self, count: usize) -> String {
-        let text = lock(&self.0);
+        let text = self.0.lock();
         let start = text.rmatch_indices('\n').nth(count).map_or(0, |(at, _)| at + 1);
         text[start..].to_owned()
     }
 
     fn push(&self, line: &str) {
-        let mut text = lock(&self.0);
+        let mut text = self.0.lock();
         if text.len() > LOG_LIMIT {
             let half = text.floor_char_boundary(LOG_LIMIT / 2);
             text.drain(..half);
@@ -127,7 +128,7 @@ impl Process {
     pub fn wait_for(&mut self, marker: &str) -> Result<String> {
         let outcome = poll(PATIENCE, || {
             let ended = self.ended();
-            let text = lock(&self.log.0);
+            let text = self.log.0.lock();
             let word = text.split_once(marker).map(|(_, rest)| rest.split(char::is_whitespace).next().unwrap_or(rest));
             word.map(|word| Ok(word.to_owned())).or(ended.map(Err))
         });

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::anyhow;
-use plc_io::handshake::{Action, Fault, Handshake, Inputs, JobAtPlc, Notice, Offer, Outcome, Settings};
+use plc_io::handshake::{Action, Fault, Handshake, Inputs, JobAtPlc, Notice, Offer, Outcome, PLC_STOPPED, Settings};
 use plc_io::layout::{EncodeError, Layout};
-use plc_io::link::{Link, LinkUrl, Unit};
+use plc_io::link::{Cause, Link, LinkUrl, Unit};
 use plc_io::request::Request;
 use ring::rand::SystemRandom;
 use tokio::sync::watch;
@@ -19,7 +19,6 @@ use crate::status::{AlarmKind, Board};
 use crate::store::{self, Health, Report, Store, StoreError, Summary};
 
 const PULSE: Duration = Duration::from_secs(1);
-const PLC_STOPPED: &str = "the PLC answers, but its heartbeat stands still; put it into RUN";
 
 pub(super) struct Driver {
     station: StationConfig,
@@ -168,7 +167,9 @@ impl Driver {
             }
             Err(error) => {
                 self.link_health.failed(request, &error);
-                if error.is_refusal() { Outcome::Refused } else { Outcome::NoReply }
+                // After "device failure" or "acknowledge", a write may have landed all the same.
+                let may_have_landed = matches!(error.cause(), Cause::Exception { code: 4 | 5, .. });
+                if error.is_refusal() && !may_have_landed { Outcome::Refused } else { Outcome::NoReply }
             }
         }
     }

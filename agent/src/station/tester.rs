@@ -19,6 +19,7 @@ use crate::domain::{Job, TxnId};
 use crate::run::Context;
 use crate::status::{Peer, Pulse};
 use crate::store::{self, Counts};
+use crate::text::excerpt;
 
 const ROUND: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -26,7 +27,6 @@ const LONGEST_PAUSE_UNREACHABLE: Duration = Duration::from_secs(5);
 /// Longer, because each send costs commits, and each unanswered one puts a job in doubt.
 const LONGEST_PAUSE_AFTER_SEND: Duration = Duration::from_secs(30);
 const MAX_ANSWER_BYTES: usize = 64 << 10;
-const QUOTED_CHARS: usize = 200;
 
 /// What became of a send.
 #[derive(Debug, PartialEq)]
@@ -224,7 +224,7 @@ async fn execute(stream: TcpStream, url: &Url, job: &Job, _sent: Receipt) -> any
 impl Outcome {
     fn of(status: StatusCode, body: &str) -> Self {
         let json: Value = serde_json::from_str(body.trim_start_matches('\u{feff}')).unwrap_or_default();
-        let quote: String = body.chars().filter(|char| !char.is_control()).take(QUOTED_CHARS).collect();
+        let quote = excerpt(body);
         let answer = format!("the tester answered {status} {quote}").trim_end().to_owned();
         match (status.as_u16(), json["accepted"].as_bool()) {
             (200..=299, Some(true)) | (202, None) => Self::Accepted,

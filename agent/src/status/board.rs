@@ -1,12 +1,12 @@
 //! The board on which stations, relay and store post how they are, for whoever wants to show it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
-use serde::{Deserialize, Serialize};
 
 use super::trend::Trend;
 use super::{Alarm, AlarmKind};
@@ -24,7 +24,7 @@ pub enum Peer {
     Mes(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LinkState {
     pub up: bool,
     pub since: Time,
@@ -47,7 +47,7 @@ pub struct Pulse(Arc<Mutex<Instant>>);
 
 impl Pulse {
     pub fn beat(&self) {
-        *lock(&self.0) = Instant::now();
+        *self.0.lock() = Instant::now();
     }
 }
 
@@ -84,10 +84,6 @@ impl Default for Board {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Board {
     /// Raises or rewords an alarm. Only its beginning is logged, so this may be called on every round.
     pub fn raise(&self, kind: AlarmKind, subject: &str, message: impl Into<String>) {
@@ -101,7 +97,7 @@ impl Board {
 
     pub fn clear(&self, kind: AlarmKind, subject: &str) {
         let ended = {
-            let mut posts = lock(&self.posts);
+            let mut posts = self.posts.lock();
             if posts.alarms.is_empty() { None } else { posts.alarms.remove(&(kind, subject.to_owned())) }
         };
         if let Some(Standing { alarm, .. }) = ended {
@@ -112,7 +108,7 @@ impl Board {
     /// Ends a station's alarms from `raise_once`, when a person has seen to them.
     pub fn clear_one_offs(&self, station: &str) {
         let is_one_off = |standing: &&Standing| standing.lapses.is_some() && standing.alarm.subject == station;
-        let kinds: Vec<_> = lock(&self.posts).alarms.values().filter(is_one_off).map(|it| it.alarm.kind).collect();
+        let kinds: Vec<_> = self.posts.lock().alarms.values().filter(is_one_off).map(|it| it.alarm.kind).collect();
         kinds.into_iter().for_each(|kind| self.clear(kind, station));
     }
 
@@ -126,12 +122,12 @@ impl Board {
 
     /// The standing alarms, most urgent first.
     pub fn alarms(&self) -> Vec<Alarm> {
-        lock(&self.posts).alarms.values().map(|standing| standing.alarm.clone()).collect()
+        self.posts.lock().alarms.values().map(|standing| standing.alarm.clone()).collect()
     }
 
     /// Whether an alarm about this station or about the whole cell needs a person.
     pub fn needs_a_person(&self, station: &str) -> bool {
-        let posts = lock(&self.posts);
+        let posts = self.posts.lock();
         let concerns = |alarm: &Alarm| station_of(alarm).is_none_or(|subject| subject == station);
         posts.alarms.values().any(|standing| standing.alarm.kind.needs_a_person() && concerns(&standing.alarm))
     }
@@ -139,7 +135,7 @@ impl Board {
     /// Logs a reminder of each old alarm, and ends those that have lapsed.
     pub(super) fn review(&self, now: Instant) {
         let (mut lapsed, mut reminders) = (Vec::new(), Vec::new());
-        for standing in lock(&self.posts).alarms.values_mut() {
+        for standing in self.posts.lock().alarms.values_mut() {
             if standing.lapses.is_some_and(|at| at <= now) {
                 lapsed.push(standing.alarm.clone());
             } else if standing.lapses.is_none() && now.duration_since(standing.logged) >= REMINDER {
@@ -156,7 +152,7 @@ impl Board {
     /// Posts a link's state, with the error if it is down, and raises or clears its alarm.
     pub fn set_link(&self, peer: &Peer, error: Option<String>) {
         {
-            let (mut posts, up) = (lock(&self.posts), error.is_none());
+            let (mut posts, up) = (self.posts.lock(), error.is_none());
             let before = posts.links.get(peer);
             if up && before.is_some_and(|before| before.up) {
                 return;
@@ -173,45 +169,45 @@ impl Board {
 
     /// A peer that has not been tried yet is missing.
     pub fn links(&self) -> BTreeMap<Peer, LinkState> {
-        lock(&self.posts).links.clone()
+        self.posts.lock().links.clone()
     }
 
     /// False while the latest attempt of the queue that serves this station failed on the link.
     pub fn mes_reachable(&self, station: &str) -> bool {
         let down =
             |(kind, queue): &(AlarmKind, String)| *kind == AlarmKind::MesDown && (queue.is_empty() || queue == station);
-        !lock(&self.posts).alarms.keys().any(down)
+        !self.posts.lock().alarms.keys().any(down)
     }
 
     pub(super) fn note_trend(&self, summary: &Summary) {
         let backlog = summary.total().backlog();
-        lock(&self.posts).trend.note(Instant::now(), summary.results_stored, backlog);
+        self.posts.lock().trend.note(Instant::now(), summary.results_stored, backlog);
     }
 
     pub(super) fn trend(&self) -> Trend {
-        lock(&self.posts).trend.clone()
+        self.posts.lock().trend.clone()
     }
 
     pub fn pulse(&self, task: impl Into<String>) -> Pulse {
         let pulse = Pulse(Arc::new(Mutex::new(Instant::now())));
-        lock(&self.posts).pulses.push((task.into(), pulse.clone()));
+        self.posts.lock().pulses.push((task.into(), pulse.clone()));
         pulse
     }
 
     /// The tasks that have not beaten for this long.
     pub fn stalled(&self, limit: Duration) -> Vec<String> {
-        let posts = lock(&self.posts);
+        let posts = self.posts.lock();
         posts
             .pulses
             .iter()
-            .filter(|(_, pulse)| lock(&pulse.0).elapsed() > limit)
+            .filter(|(_, pulse)| pulse.0.lock().elapsed() > limit)
             .map(|(task, _)| task.clone())
             .collect()
     }
 
     fn post(&self, kind: AlarmKind, subject: &str, message: String, lapses: Option<Instant>) {
         let key = (kind, subject.to_owned());
-        let mut posts = lock(&self.posts);
+        let mut posts = self.posts.lock();
         let before = posts.alarms.remove(&key);
         let is_news = before.as_ref().is_none_or(|before| lapses.is_some() && before.alarm.message != message);
         let (since, logged) = before.map_or_else(|| (Time::now(), Instant::now()), |it| (it.alarm.since, it.logged));

@@ -169,7 +169,7 @@ fn stations(ctx: &Context, summary: &Summary, link: impl Fn(&str) -> LinkReport)
         name: station.name.clone(),
         address: match &station.kind {
             StationKind::Modbus(modbus) => format!("{} unit {}", modbus.link, modbus.options.unit),
-            // The rest of a URL may hold a password.
+            // The rest of a URL may hold a key.
             StationKind::Http(url) => url.origin().ascii_serialization(),
             StationKind::Inbound => "inbound".into(),
         },
@@ -230,7 +230,7 @@ impl From<Job> for Unsettled {
 
 impl Cycle {
     fn of(job: Job) -> Option<Self> {
-        let result = job.result?;
+        let (written_off, result) = (job.is_written_off(), job.result?);
         Some(Self {
             txn_id: job.txn_id,
             serial_no: job.serial_no,
@@ -240,7 +240,7 @@ impl Cycle {
             captured_at: result.captured_at,
             status: job.status,
             parked: job.delivery.parked.is_some(),
-            written_off: job.delivery.closed.is_some_and(|closure| closure.written_off),
+            written_off,
         })
     }
 }

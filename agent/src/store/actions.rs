@@ -104,7 +104,9 @@ impl Store {
             let share = (state.settings.max_pending - state.settings.max_pending / 5).max(1);
             super::summary::capacity(state.open_count(), share)?;
             job.status = Status::ResultQueued;
-            job.delivery = Delivery { may_have_arrived: true, ..Delivery::default() };
+            // If the MES has never heard of it, a "duplicate" would still be about another cycle.
+            let foreign_id = job.is_written_off() && job.delivery.foreign_id && !job.delivery.may_have_arrived;
+            job.delivery = Delivery { foreign_id, may_have_arrived: !foreign_id, ..Delivery::default() };
             state.add(job, Step::Resent, None, Some(person))?;
             state.disk.require_sync();
             Ok(true)

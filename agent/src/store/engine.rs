@@ -5,17 +5,19 @@ use std::fs::{self, File};
 use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
+use parking_lot::Mutex;
+use sled::IVec;
 
 use super::files::{self, failing};
 use super::{Result, StoreError};
 
-/// With pieces of 1 KiB, a leaf of 17 stays under the quarter segment at which sled would move it to an unsynced blob.
 const SEGMENT_BYTES: usize = 128 << 10;
 const CACHE_BYTES: u64 = 2 << 20;
+/// A leaf of large pieces is read piece by piece, so this many reads split or merge less than a segment's worth.
+const READS_BETWEEN_SYNCS: u32 = 64;
 
 /// The file that was synced last, and its length then. It outlives the engine, for the opening after a fault.
 static SYNCED_LENGTH: Mutex<Option<(PathBuf, u64)>> = Mutex::new(None);
@@ -58,11 +60,15 @@ fn in_words(error: std::io::Error) -> std::io::Error {
     code.map_or(error, std::io::Error::from_raw_os_error)
 }
 
+/// sled takes what it has written for safe, and says so in the header of each new segment. Recovery then checks only from
+/// the segment that is vouched for, and passes over a hole in an earlier one. So writes that are not yet synced must never
+/// fill a segment, but for those of one batch, which sled vouches for only when it is whole.
 pub struct Engine {
-    pub db: sled::Db,
+    db: sled::Db,
     path: PathBuf,
     /// Our own handle on sled's file. It lives as long as the database, so that no write-back error is missed.
     file: File,
+    reads_since_sync: Cell<u32>,
 }
 
 impl Engine {
@@ -82,7 +88,8 @@ impl Engine {
             }
         }
         let db = open_when_released(dir)?;
-        let engine = Self { file: File::open(&path).map_err(failing(&path))?, db, path };
+        let file = File::open(&path).map_err(failing(&path))?;
+        let engine = Self { file, db, path, reads_since_sync: Cell::new(0) };
         // The snapshot's new name first: it must be on the disk before the log that it replaces is reused.
         files::sync_path_to(dir)?;
         files::sync(&dir.join("conf"))?;
@@ -91,29 +98,51 @@ impl Engine {
         Ok(engine)
     }
 
+    pub fn get(&self, key: &[u8]) -> Result<Option<IVec>> {
+        self.count_read()?;
+        Ok(self.db.get(key)?)
+    }
+
+    /// Keys and values from this key on.
+    pub fn scan(&self, from: &[u8]) -> impl Iterator<Item = Result<(IVec, IVec)>> + use<'_> {
+        self.db.range(from..).map(|found| self.count_read().and_then(|()| Ok(found?)))
+    }
+
     /// Applies a batch atomically, and durably.
-    ///
-    /// There is no batch without its sync: sled takes what it has written for safe, says so in the next segment's header,
-    /// and reuses the space that it replaced. A power cut could then leave a hole.
     pub fn commit(&self, batch: sled::Batch) -> Result<()> {
         self.sync_own_writes()?;
         self.db.apply_batch(batch)?;
         self.sync()
     }
 
-    /// sled also writes when it is only read, to tidy a page. That too must be safe before a new segment vouches for it.
+    /// Inserts a few pieces durably, with one write. A power cut can keep the first of them without the rest.
+    pub fn commit_in_order(&self, pieces: Vec<(Vec<u8>, Vec<u8>)>) -> Result<()> {
+        pieces.into_iter().try_for_each(|(key, piece)| self.db.insert(key, piece).map(drop))?;
+        self.sync()
+    }
+
+    fn count_read(&self) -> Result<()> {
+        self.reads_since_sync.update(|reads| reads + 1);
+        if self.reads_since_sync.get() > READS_BETWEEN_SYNCS { self.sync_own_writes() } else { Ok(()) }
+    }
+
+    /// sled also writes when it is only read, to split or merge a page.
     #[expect(clippy::disallowed_methods, reason = "followed by a real sync if it wrote anything")]
-    pub fn sync_own_writes(&self) -> Result<()> {
+    fn sync_own_writes(&self) -> Result<()> {
+        self.reads_since_sync.set(0);
         if self.db.flush()? > 0 { self.sync() } else { Ok(()) }
     }
 
     /// sled's `flush` ends with `sync_file_range`, which leaves the data in the drive's cache. `sync_data` does not.
     #[expect(clippy::disallowed_methods, reason = "followed by a real sync")]
-    pub fn sync(&self) -> Result<()> {
+    fn sync(&self) -> Result<()> {
         self.db.flush()?;
+        self.reads_since_sync.set(0);
+        #[cfg(test)]
+        super::tests::torn::before_sync(&self.path);
         let length = (&self.file).seek(SeekFrom::End(0)).map_err(failing(&self.path))?;
         self.file.sync_data().map_err(failing(&self.path))?;
-        *SYNCED_LENGTH.lock().unwrap_or_else(PoisonError::into_inner) = Some((self.path.clone(), length));
+        *SYNCED_LENGTH.lock() = Some((self.path.clone(), length));
         Ok(())
     }
 }
@@ -123,7 +152,7 @@ impl Engine {
 fn read_through(mut db: &File, path: &Path) -> std::io::Result<()> {
     let Err(error) = std::io::copy(&mut db, &mut std::io::sink()) else { return Ok(()) };
     let readable = db.stream_position()?;
-    match &*SYNCED_LENGTH.lock().unwrap_or_else(PoisonError::into_inner) {
+    match &*SYNCED_LENGTH.lock() {
         Some((synced, length)) if synced == path && readable >= *length => {
             File::options().write(true).open(path)?.set_len(readable)
         }

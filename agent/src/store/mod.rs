@@ -4,6 +4,7 @@
 //! commit. The methods stand in the file of the part that calls them: `orders`, `stations`, `outbox` and `actions`.
 
 mod actions;
+mod audit;
 mod compact;
 mod disk;
 mod engine;
@@ -12,6 +13,7 @@ pub mod history;
 mod open;
 mod orders;
 mod outbox;
+mod pieces;
 mod queue;
 mod record;
 pub mod recovery;
@@ -77,13 +79,6 @@ pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 /// A transaction that is already in the writer's queue. Awaiting it gives its outcome, and dropping it does not stop it.
 pub struct Pending<T>(oneshot::Receiver<Result<T>>);
-
-impl<T> Pending<T> {
-    /// For callers outside an async runtime.
-    pub fn wait(self) -> Result<T> {
-        self.0.blocking_recv().unwrap_or_else(|_| Err(stopping()))
-    }
-}
 
 impl<T> Future for Pending<T> {
     type Output = Result<T>;

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use super::disk::Disk;
 use super::history::{self, Appender, Scribe};
+use super::pieces::Record;
 use super::record::{self, StationRecord, Stored, kind};
 use super::state::{News, RunningClock, State, Station};
 use super::{Result, Settings, StoreError, engine, files};
@@ -64,7 +65,7 @@ pub fn check(data_dir: &Path) -> Result<Checked> {
         return Err(StoreError::Damaged(format!("{} is missing or empty", dir.display())));
     }
     let mut stations = BTreeMap::<String, Station>::new();
-    let visit = |key: &[u8], bytes: &[u8]| {
+    let visit = |Record { key, bytes }: &Record| {
         if key.first() == Some(&kind::JOB) {
             let stored: Stored = record::decode(key, bytes)?;
             stations.entry(stored.job.station.clone()).or_default().shelve(&stored);

@@ -1,8 +1,9 @@
 //! Transactions on their way to the writer.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
 
 use super::Result;
 use super::state::State;
@@ -32,7 +33,7 @@ pub struct Queue {
 
 impl Queue {
     pub fn push(&self, lane: Lane, transaction: Transaction) {
-        let mut lanes = self.lock();
+        let mut lanes = self.lanes.lock();
         if !lanes.closed {
             lanes.lanes[lane as usize].push_back(transaction);
             drop(lanes);
@@ -41,27 +42,23 @@ impl Queue {
     }
 
     pub fn pop(&self, lane: Lane) -> Option<Transaction> {
-        self.lock().lanes[lane as usize].pop_front()
+        self.lanes.lock().lanes[lane as usize].pop_front()
     }
 
     pub fn is_waiting(&self, lane: Lane) -> bool {
-        !self.lock().lanes[lane as usize].is_empty()
+        !self.lanes.lock().lanes[lane as usize].is_empty()
     }
 
     /// Waits for a transaction, for at most this long. False once the queue is closed and empty.
     pub fn wait(&self, limit: Duration) -> bool {
         let is_empty = |lanes: &Lanes| lanes.lanes.iter().all(VecDeque::is_empty);
-        let waited = self.arrival.wait_timeout_while(self.lock(), limit, |lanes| is_empty(lanes) && !lanes.closed);
-        let (lanes, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        let mut lanes = self.lanes.lock();
+        self.arrival.wait_while_for(&mut lanes, |lanes| is_empty(lanes) && !lanes.closed, limit);
         !(lanes.closed && is_empty(&lanes))
     }
 
     pub fn close(&self) {
-        self.lock().closed = true;
+        self.lanes.lock().closed = true;
         self.arrival.notify_one();
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Lanes> {
-        self.lanes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -3,6 +3,7 @@
 use plc_io::handshake::Memory;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
 
 use super::{Result, StoreError};
 use crate::domain::Job;
@@ -11,6 +12,8 @@ const VERSION: u8 = 1;
 
 /// The first byte of a key says what its record is.
 pub mod kind {
+    /// Under its commit's number. It sorts before all other kinds.
+    pub const DELTA: u8 = b'+';
     pub const META: u8 = b'm';
     pub const STATION: u8 = b's';
     /// An open job, under the number of the history line that put it there.
@@ -38,13 +41,20 @@ pub fn numbered(kind: u8, number: u64) -> Key {
 pub struct Meta {
     /// Counts the commits.
     pub commit: u64,
-    /// The sum of the hashes of all other keys and values. sled can drop or change a record without a word.
+    /// The sum of the hashes of the contents, as the last batch left them. sled can drop or change a record without a word.
     pub digest: u64,
     pub next_line: u64,
     /// Lines below this are synced in `history/`, and gone from sled.
     pub archived: u64,
     /// The agent's own running time, which no jump of the clock can move.
     pub running_secs: u64,
+}
+
+/// A small commit as one record: the records that it wrote or removed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delta {
+    pub meta: Meta,
+    pub changes: Vec<(Key, Option<Vec<u8>>)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +73,11 @@ pub struct Stored {
     /// The history line of its latest step.
     pub line: u64,
     pub job: Job,
+}
+
+/// A record's share of the digest.
+pub fn hash(key: &[u8], bytes: &[u8]) -> u64 {
+    XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(key), bytes)
 }
 
 fn checksum(key: &[u8], body: &[u8]) -> [u8; 4] {

@@ -40,10 +40,6 @@ impl Counts {
     pub fn backlog(&self) -> u64 {
         self.queued + self.parked
     }
-
-    pub fn needs_a_person(&self) -> bool {
-        self.held + self.in_doubt + self.parked > 0
-    }
 }
 
 #[derive(Clone, Debug)]

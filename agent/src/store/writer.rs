@@ -118,7 +118,7 @@ impl Writer {
         while let Some(transaction) = self.queue.pop(lane) {
             replies.push(transaction(Ok(state)));
             let plc_waits = lane == Lane::Rest && self.queue.is_waiting(Lane::Plc);
-            if state.disk.is_batch_full(GROUP) || replies.len() >= GROUP || plc_waits {
+            if state.disk.is_commit_full(GROUP) || replies.len() >= GROUP || plc_waits {
                 break;
             }
         }
@@ -145,7 +145,7 @@ impl Writer {
         }
         self.summary.send_if_modified(|_| has_news);
         self.hand_to_history(state, durable);
-        Ok(())
+        if durable { state.disk.set_mark() } else { Ok(()) }
     }
 
     fn hand_to_history(&mut self, state: &mut State, durable: bool) {

@@ -91,7 +91,8 @@ pub fn source(layout: &Layout, station: &str, dialect: Dialect) -> Result<String
         layout_id => format!("16#{:04X}", layout.id()),
         plc => Block::new(spec.plc_block, layout.plc_block_words(), dialect)?,
         agent => Block::new(spec.agent_block, layout.agent_block_words(), dialect)?,
-        echoes => inputs.iter().filter_map(|input| input.echo_of(&outputs)).collect::<Vec<_>>(),
+        // The example sets the first two itself.
+        echoes => inputs.iter().skip(2).filter_map(|input| input.echo_of(&outputs)).collect::<Vec<_>>(),
         calls => inputs.iter().flat_map(Variable::packing).chain(outputs.iter().flat_map(Variable::unpacking))
             .collect::<String>(),
         inputs => inputs.iter().map(|input| input.describe(input.packing())).collect::<Vec<_>>(),

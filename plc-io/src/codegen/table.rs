@@ -1,27 +1,18 @@
 //! The register table, for those who write the PLC's half themselves.
 
 use crate::layout::{Layout, Row, Writer};
-use crate::request::Table;
 
 const COLUMNS: [&str; 7] = ["address", "in a manual", "words", "written by", "name", "type", "note"];
 
 fn cells(layout: &Layout) -> Vec<[String; 7]> {
     let row_cells = |(index, row): (usize, Row)| {
-        let table_digit = match row.address.table {
-            Table::Coil => 0,
-            Table::Discrete => 1,
-            Table::Input => 3,
-            Table::Holding => 4,
-        };
-        let bit = row.address.bit.map(|bit| format!(".{bit}")).unwrap_or_default();
-        let manual = format!("{table_digit}{:05}{bit}", u32::from(row.address.offset) + 1);
         let writer = if row.writer == Writer::Plc { "PLC" } else { "agent" }.to_owned();
         let note = if layout.takes_jobs() && index == crate::layout::block::plc::LAYOUT_ID {
             format!("0x{:04X}, the {}", layout.id(), row.note)
         } else {
             row.note
         };
-        [row.address.to_string(), manual, row.words.to_string(), writer, row.name, row.shape, note]
+        [row.address.to_string(), row.address.in_a_manual(), row.words.to_string(), writer, row.name, row.shape, note]
     };
     layout.register_table().into_iter().enumerate().map(row_cells).collect()
 }

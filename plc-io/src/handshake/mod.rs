@@ -16,7 +16,9 @@ use std::time::Duration;
 
 pub use action::{Ack, Action, Inputs, JobAtPlc, Outcome};
 pub use durable::{Capture, Memory, Offer, Receipt};
+pub use standard::HEARTBEAT;
 pub use trouble::{Fault, Notice};
+pub use watch::{BEAT_OVERDUE, PLC_STOPPED};
 
 use self::{
     ledger::{Event, Ledger},

@@ -15,7 +15,8 @@ use crate::{
     request::Request,
 };
 
-const HEARTBEAT: Duration = Duration::from_millis(500);
+/// How often the agent's heartbeat changes.
+pub const HEARTBEAT: Duration = Duration::from_millis(500);
 /// Time for a PLC to adopt one epoch offer before the next replaces it.
 const OFFER_STANDS: Duration = Duration::from_millis(200);
 /// A running PLC answers a write within a few scans.

@@ -5,8 +5,9 @@ use std::time::Duration;
 use super::Fault;
 use crate::layout::block::{Head, MAGIC, plc, unseal};
 
+pub const PLC_STOPPED: &str = "the PLC answers, but its heartbeat stands still; put it into RUN";
 /// The slowest heartbeat allowed, and a margin. A job that is offered to a stopped PLC is likely to end in doubt.
-const BEAT_OVERDUE: Duration = Duration::from_millis(1500);
+pub const BEAT_OVERDUE: Duration = Duration::from_millis(1500);
 /// Three missed beats of the slowest heartbeat allowed.
 const STOPPED_AFTER: Duration = Duration::from_secs(3);
 /// A read that is torn by a scan looks wrong too, but not for long.

@@ -37,9 +37,16 @@ impl Address {
         Self { table, offset, bit: None }
     }
 
+    /// The six digits that a device's manual would give.
+    pub fn in_a_manual(self) -> String {
+        let digit: String = TABLES.iter().filter(|(table, ..)| *table == self.table).map(|(.., digit)| digit).collect();
+        let bit = self.bit.map(|bit| format!(".{bit}")).unwrap_or_default();
+        format!("{digit}{:05}{bit}", u32::from(self.offset) + 1)
+    }
+
     /// Whether this is a coil, a discrete input or one bit of a register.
     pub fn is_bit(self) -> bool {
-        self.bit.is_some() || !has_registers(self.table)
+        self.bit.is_some() || self.table.holds_bits()
     }
 
     /// Whether the word read from this address shows it set. A whole register is set when it is not 0.
@@ -51,10 +58,6 @@ impl Address {
     pub fn set_in(self, word: u16, on: bool) -> u16 {
         self.bit.map_or(u16::from(on), |bit| word & !(1 << bit) | u16::from(on) << bit)
     }
-}
-
-fn has_registers(table: Table) -> bool {
-    matches!(table, Table::Input | Table::Holding)
 }
 
 fn digits<T: FromStr>(text: &str) -> Option<T> {
@@ -82,7 +85,7 @@ fn parse(text: &str) -> Result<Address, &'static str> {
         None => parse_manual(word.trim())?,
     };
     if let Some(bit) = bit {
-        if !has_registers(address.table) {
+        if address.table.holds_bits() {
             return Err("a coil or discrete input is a single bit already; remove the dot and what follows");
         }
         address.bit = Some(digits(bit).filter(|bit| *bit < 16).ok_or("the bit after the dot must be from 0 to 15")?);

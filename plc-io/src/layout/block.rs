@@ -65,7 +65,7 @@ pub(crate) fn join_words(words: &[u16]) -> u64 {
 }
 
 /// The low `count` words of a number, high word first.
-pub(crate) fn split_words(bits: u64, count: usize) -> Vec<u16> {
+pub fn split_words(bits: u64, count: usize) -> Vec<u16> {
     (0..count).rev().map(|index| (bits >> (16 * index)) as u16).collect()
 }
 

@@ -10,19 +10,19 @@ mod url;
 mod wire;
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::runtime;
-use tokio::sync::oneshot;
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 pub use error::{Cause, LinkError};
-pub use options::{OptionError, UnitOptions, WriteFunction};
+pub use options::{UnitOptions, WriteFunction};
 pub use piece::line_time;
 pub use url::{HostPort, LinkUrl, Parity, Rs485, SerialLine, UrlError};
 
 use crate::request::Request;
+use crate::runtime::RuntimeThread;
 use backoff::Backoff;
 use line::Line;
 use piece::Piece;
@@ -46,29 +46,14 @@ struct Shared {
     /// tokio's mutex serves its waiters in order, which is what makes the link fair.
     line: tokio::sync::Mutex<Line>,
     backoff: Mutex<Backoff>,
-    thread: Option<SerialThread>,
-}
-
-/// Sending on a serial port blocks until the last bit is out, so each port has a thread. It ends when this is dropped.
-struct SerialThread {
-    runtime: runtime::Handle,
-    _alive: oneshot::Sender<()>,
-}
-
-impl SerialThread {
-    fn start() -> io::Result<Self> {
-        let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
-        let (alive, dropped) = oneshot::channel();
-        let thread = Self { runtime: runtime.handle().clone(), _alive: alive };
-        std::thread::Builder::new().name("serial".into()).spawn(move || runtime.block_on(dropped))?;
-        Ok(thread)
-    }
+    /// Sending on a serial port blocks until the last bit is out, so each port has a thread.
+    thread: Option<RuntimeThread>,
 }
 
 impl Link {
     /// Fails only if a serial line's thread cannot start.
     pub fn new(url: LinkUrl) -> io::Result<Self> {
-        let thread = url.serial().map(|_| SerialThread::start()).transpose()?;
+        let thread = url.serial().map(|_| RuntimeThread::start("serial")).transpose()?;
         Ok(Self(Arc::new(Shared { line: Line::new(url.clone()).into(), url, backoff: Mutex::default(), thread })))
     }
 
@@ -91,7 +76,7 @@ impl Unit {
                 None => self.take_turn(&piece).await?,
                 Some(thread) => {
                     let unit = self.clone();
-                    let turn = thread.runtime.spawn(async move { unit.take_turn(&piece).await });
+                    let turn = thread.handle().spawn(async move { unit.take_turn(&piece).await });
                     turn.await.map_err(|_| self.error("sending".into(), Cause::Closed))??
                 }
             });
@@ -100,7 +85,7 @@ impl Unit {
     }
 
     async fn wait_out_backoff(&self) -> Result<(), LinkError> {
-        let Some(failing) = self.backoff().failing(self.options.unit) else { return Ok(()) };
+        let Some(failing) = self.link.backoff.lock().failing(self.options.unit) else { return Ok(()) };
         let wake = failing.retry_at.min(Instant::now() + LONGEST_PAUSE);
         sleep_until(wake).await;
         if wake < failing.retry_at { Err(failing.error) } else { Ok(()) }
@@ -110,19 +95,17 @@ impl Unit {
         let mut line = self.link.line.lock().await;
         let began = Instant::now();
         // Stations on one unit queue up together; when the first finds it dead, the rest need not each wait for it.
-        if let Some(failing) = self.backoff().failing(self.options.unit).filter(|failing| began < failing.retry_at) {
+        if let Some(failing) =
+            self.link.backoff.lock().failing(self.options.unit).filter(|failing| began < failing.retry_at)
+        {
             return Err(failing.error);
         }
         let outcome = line.call(piece, &self.options).await.map_err(|cause| self.error(piece.to_string(), cause));
         match &outcome {
-            Err(error) if !error.is_refusal() => self.backoff().failed(error.clone(), began.elapsed()),
-            _ => self.backoff().answered(self.options.unit),
+            Err(error) if !error.is_refusal() => self.link.backoff.lock().failed(error.clone(), began.elapsed()),
+            _ => self.link.backoff.lock().answered(self.options.unit),
         }
         outcome
-    }
-
-    fn backoff(&self) -> MutexGuard<'_, Backoff> {
-        self.link.backoff.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn error(&self, doing: String, cause: Cause) -> LinkError {

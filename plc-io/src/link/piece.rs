@@ -31,7 +31,7 @@ pub(super) fn split(request: &Request, options: &UnitOptions) -> Result<Vec<Piec
     let one = |pdu, table, start| Ok(vec![Piece { pdu, table, start, count: 1 }]);
     match *request {
         Request::Read { table, start, count } => {
-            let most = if holds_bits(table) { BITS_PER_READ } else { options.registers_per_read() };
+            let most = if table.holds_bits() { BITS_PER_READ } else { options.registers_per_read() };
             Ok(spans(start, count.into(), most)?.map(|(start, count)| Piece::read(table, start, count)).collect())
         }
         Request::WriteRegisters { start: first, ref words } => {
@@ -43,7 +43,7 @@ pub(super) fn split(request: &Request, options: &UnitOptions) -> Result<Vec<Piec
                 };
                 Piece { pdu, table: Table::Holding, start, count }
             };
-            Ok(spans(first, words.len(), options.registers_per_write())?.map(write).collect())
+            Ok(spans(first, words.len(), options.registers_per_write())?.rev().map(write).collect())
         }
         Request::WriteCoil { address, on } => one(Pdu::WriteSingleCoil(address, on), Table::Coil, address),
         Request::WriteRegisterBit { address, bit, on } => {
@@ -53,16 +53,12 @@ pub(super) fn split(request: &Request, options: &UnitOptions) -> Result<Vec<Piec
     }
 }
 
-fn spans(start: u16, count: usize, most: u16) -> Result<impl Iterator<Item = (u16, u16)>, Cause> {
+fn spans(start: u16, count: usize, most: u16) -> Result<impl DoubleEndedIterator<Item = (u16, u16)>, Cause> {
     let end = usize::from(start) + count;
     if end > 1 << 16 {
         return Err(Cause::OutOfRange);
     }
     Ok((usize::from(start)..end).step_by(most.into()).map(move |at| (at as u16, (end - at).min(most.into()) as u16)))
-}
-
-fn holds_bits(table: Table) -> bool {
-    matches!(table, Table::Coil | Table::Discrete)
 }
 
 impl Piece {
@@ -96,7 +92,7 @@ impl Piece {
 
     fn data_bytes(&self) -> u32 {
         let count = u32::from(self.count);
-        if holds_bits(self.table) { count.div_ceil(8) } else { 2 * count }
+        if self.table.holds_bits() { count.div_ceil(8) } else { 2 * count }
     }
 
     fn reply_resembles(&self, other: &Self) -> bool {
@@ -105,7 +101,7 @@ impl Piece {
 
     /// A small read at this piece's address whose reply can be taken neither for this piece's nor for `next`'s.
     pub fn fence(&self, next: &Self) -> Self {
-        let step = if holds_bits(self.table) { 8 } else { 1 };
+        let step = if self.table.holds_bits() { 8 } else { 1 };
         let mut fence = Self::read(self.table, self.start, 1);
         while fence.reply_resembles(self) || fence.reply_resembles(next) {
             fence = Self::read(self.table, self.start, fence.count + step);
@@ -164,14 +160,18 @@ mod tests {
             described(read, UnitOptions { max_read: 32, ..Default::default() }),
             ["4 reading input:65471 to 65502", "4 reading input:65503 to 65534", "4 reading input:65535"]
         );
+    }
+
+    #[test]
+    fn a_split_write_ends_with_its_first_words_which_make_a_job_valid() {
         let write = |count| Request::WriteRegisters { start: 500, words: vec![7; count] };
         assert_eq!(
             described(write(124), UnitOptions::default()),
-            ["16 writing holding:500 to 622", "16 writing holding:623"]
+            ["16 writing holding:623", "16 writing holding:500 to 622"]
         );
         assert_eq!(
             described(write(2), UnitOptions { write_function: WriteFunction::Single, ..Default::default() }),
-            ["6 writing holding:500", "6 writing holding:501"]
+            ["6 writing holding:501", "6 writing holding:500"]
         );
     }
 

@@ -72,7 +72,7 @@ impl LinkUrl {
     }
 
     /// Serial frames carry no request number, so a reply cannot name the request that it answers.
-    pub(super) fn has_serial_frames(&self) -> bool {
+    pub fn has_serial_frames(&self) -> bool {
         !matches!(self, Self::Tcp(_))
     }
 }

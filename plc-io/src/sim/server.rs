@@ -7,13 +7,14 @@ use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use nix::fcntl::OFlag;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::pty::{self, PtyMaster};
 use nix::sys::termios;
+use parking_lot::{Condvar, Mutex};
 use socket2::SockRef;
 
 use super::Mishap;
@@ -54,10 +55,6 @@ pub(super) struct Shared {
     pub sockets: Mutex<BTreeMap<u64, Arc<TcpStream>>>,
     /// Serial frames are served one at a time, whichever connection brings them.
     pub bus: Mutex<()>,
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Serves until it is dropped.
@@ -139,8 +136,8 @@ impl Shared {
                 Err(error) if error.kind() == io::ErrorKind::InvalidInput => break,
                 Err(_) => continue,
             };
-            let mut rack = lock(&self.rack);
-            let mut sockets = lock(&self.sockets);
+            let mut rack = self.rack.lock();
+            let mut sockets = self.sockets.lock();
             rack.traffic.connections += 1;
             if rack.faults.one_connection && !sockets.is_empty() {
                 continue;
@@ -149,10 +146,10 @@ impl Shared {
             sockets.insert(number, Arc::clone(&socket));
             thread::spawn(move || {
                 let _ = shared.serve_socket(&socket, framing);
-                lock(&shared.sockets).remove(&number);
+                shared.sockets.lock().remove(&number);
             });
         }
-        for socket in lock(&self.sockets).values() {
+        for socket in self.sockets.lock().values() {
             let _ = socket.shutdown(Shutdown::Both);
         }
     }
@@ -165,7 +162,7 @@ impl Shared {
             if mishap == Some(Mishap::Silence) {
                 return io::copy(&mut socket, &mut io::sink()).map(drop);
             }
-            if mishap == Some(Mishap::Close) || (pending.is_empty() && lock(&self.rack).faults.close_after_reply) {
+            if mishap == Some(Mishap::Close) || (pending.is_empty() && self.rack.lock().faults.close_after_reply) {
                 return Ok(());
             }
         }
@@ -198,21 +195,21 @@ impl Shared {
             length => &chunk[..length],
         };
         pending.extend_from_slice(chunk);
-        if lock(&self.rack).faults.echo {
+        if self.rack.lock().faults.echo {
             port.write_all(chunk)?;
         }
         let mut mishap = None;
         while let Some(request) = framing.take(pending) {
-            let _bus = (framing == Framing::Rtu).then(|| lock(&self.bus));
+            let _bus = (framing == Framing::Rtu).then(|| self.bus.lock());
             let (reply, news) = {
-                let mut rack = lock(&self.rack);
+                let mut rack = self.rack.lock();
                 (rack.serve(framing, &request), std::mem::take(&mut rack.news))
             };
             thread::sleep(reply.delay);
             mishap = reply.mishap;
             // A serial converter knows no requests: it passes a late reply to whoever is connected by then.
             let is_stray = framing == Framing::Rtu && matches!(mishap, Some(Mishap::LateReply(_)));
-            match is_stray.then(|| lock(&self.sockets).values().next_back().cloned()).flatten() {
+            match is_stray.then(|| self.sockets.lock().values().next_back().cloned()).flatten() {
                 Some(newest) => (&*newest).write_all(&reply.bytes)?,
                 None => port.write_all(&reply.bytes)?,
             }

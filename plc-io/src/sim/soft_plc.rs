@@ -1,11 +1,13 @@
 //! A PLC in software: programs behind a Modbus server, with a blocking API to steer and watch them.
 
 use std::io;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
 use super::rack::Rack;
-use super::server::{Server, Shared, lock};
+use super::server::{Server, Shared};
 use super::{Aim, Event, Faults, Image, Mishap, Program, Tally, Traffic, Transport};
 use crate::handshake::Capture;
 use crate::layout::JobOrder;
@@ -47,10 +49,6 @@ impl SoftPlc {
     /// The station loses its variables, with any job and result in hand. What the agent wrote stays.
     pub fn cold_start(&self, station: usize) {
         self.with(station, Program::cold_start);
-    }
-
-    pub fn wipe_agent_registers(&self, station: usize) {
-        self.with(station, |program, image| program.wipe_agent_registers(image));
     }
 
     /// A stopped program's server still answers.
@@ -119,12 +117,12 @@ impl SoftPlc {
 
     /// Closes every connection and the port, or removes the pty. The programs go on.
     pub fn unplug(&self) {
-        lock(&self.server).take();
+        self.server.lock().take();
     }
 
     /// Comes back at the same port or path.
     pub fn plug_in(&self) -> io::Result<()> {
-        let mut server = lock(&self.server);
+        let mut server = self.server.lock();
         if server.is_none() {
             *server = Some(Server::start(&self.shared, &mut self.transport.clone())?);
         }
@@ -138,14 +136,14 @@ impl SoftPlc {
             if began.elapsed() >= patience {
                 return false;
             }
-            rack = self.shared.news.wait_timeout(rack, LOOK_EVERY).unwrap_or_else(PoisonError::into_inner).0;
+            self.shared.news.wait_for(&mut rack, LOOK_EVERY);
             rack.catch_up();
         }
         true
     }
 
     fn rack(&self) -> MutexGuard<'_, Rack> {
-        let mut rack = lock(&self.shared.rack);
+        let mut rack = self.shared.rack.lock();
         rack.catch_up();
         rack
     }

@@ -72,7 +72,9 @@ impl Machine {
         let mut talk = || {
             let mut shell = TcpStream::connect(("127.0.0.1", self.shell_port))?;
             shell.set_read_timeout(Some(PATIENCE))?;
-            shell.write_all(format!("(set -e\n{script}\n) </dev/null 2>&1 && printf SUCCEEDED; exit\n").as_bytes())?;
+            // To the left of `&&`, the shell would ignore `set -e`.
+            let command = format!("(set -e\n{script}\n) </dev/null 2>&1; [ $? = 0 ] && printf SUCCEEDED; exit\n");
+            shell.write_all(command.as_bytes())?;
             shell.read_to_string(&mut output)
         };
         talk().map_err(|error| error.to_string())?;

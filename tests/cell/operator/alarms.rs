@@ -1,6 +1,6 @@
 //! Each alarm shows alike in `/api/status`, `status`, `/metrics`, the log and the PLC's flags.
 
-use plc_io::layout::block::agent::{CAN_STORE, FLAGS, MES_REACHABLE, NEEDS_PERSON, STORE_FILLING};
+use plc_io::layout::block::agent::{CAN_STORE, MES_REACHABLE, NEEDS_PERSON, STORE_FILLING};
 
 use super::*;
 
@@ -35,7 +35,7 @@ fn assert_over(cell: &Cell, kind: &str) {
 
 #[track_caller]
 fn assert_flags(cell: &Cell, expected: u16) {
-    let flags = || cell.plc.with(0, |_, image| image.read(Table::Holding, 500 + FLAGS as u16, 1)[0]);
+    let flags = || cell.agent_flags(0);
     assert!(poll(PATIENCE, || (flags() == expected).then_some(())).is_some(), "{:04b}, not {expected:04b}", flags());
 }
 

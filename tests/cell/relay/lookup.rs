@@ -55,3 +55,12 @@ fn any_other_answer_to_the_look_up_means_wait() {
     cell.wait_for_status("T1", "CLOSED");
     assert_eq!(methods(&cell), ["POST", "GET", "GET", "GET", "GET", "GET", "POST"]);
 }
+
+#[test]
+fn a_key_in_the_look_ups_query_is_not_shown_when_the_mes_quotes_it() {
+    let cell = Cell::builder().config("mes.lookup_url = '$MES/api/results/{txn_id}?key=hush-query'").start();
+    cell.mes.script(|request| Reply::error(500, &format!("no route for {}", request.path)).into());
+    cell.order("T1");
+    let job = cell.wait_for_job("T1", |job| job["last_answer"].as_str().is_some_and(|it| it.starts_with("look-up")));
+    assert!(last_answer(&job).contains("no route for /api/results/T1?key=***"), "{job}");
+}

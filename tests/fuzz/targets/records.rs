@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::StoreError;
-use super::record::{Meta, StationRecord, Stored, decode, encode};
+use super::record::{Delta, Meta, StationRecord, Stored, decode, encode};
 
 const KEY: &[u8] = b"key";
 
@@ -16,6 +16,7 @@ pub fn check(input: &[u8]) {
     let sealed = [input, &crc32fast::hash(&[KEY, input].concat()).to_be_bytes()].concat();
     for bytes in [input, &sealed] {
         decoded::<Meta>(bytes);
+        decoded::<Delta>(bytes);
         decoded::<StationRecord>(bytes);
         let jobs = [decoded::<Entry>(bytes).and_then(|entry| entry.job), decoded::<Stored>(bytes).map(|it| it.job)];
         for job in jobs.into_iter().flatten() {

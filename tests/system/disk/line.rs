@@ -11,7 +11,7 @@ use nix::sys::signal::Signal;
 
 use super::drive::Loss;
 use super::volume::Volume;
-use crate::support::{Cell, Client, ProgramOptions, Value, json, wait_until};
+use crate::support::{Cell, Client, ProgramOptions, Value, json, wait_for, wait_until};
 
 /// Takes job orders.
 pub const PRESS: usize = 0;
@@ -107,9 +107,10 @@ impl Line {
         self.volume.boot();
     }
 
-    /// Why the agent is not ready, or nothing.
+    /// Why the agent is not ready once it has checked its store, or nothing.
     pub fn reasons(&self) -> String {
-        let response = self.cell.get("/readyz");
+        let checked = || Some(self.cell.get("/readyz")).filter(|answer| !answer.body.contains("store opening"));
+        let response = wait_for("the store's check", checked);
         assert!(!response.body.contains("damaged"), "{}", response.body);
         if response.status == 200 { String::new() } else { response.json()["reasons"].to_string() }
     }

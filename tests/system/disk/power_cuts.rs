@@ -54,7 +54,6 @@ fn cuts_and_dice() -> (u64, Rng) {
 
 fn start_ready(line: &mut Line) {
     line.cell.agent.start().unwrap();
-    wait_until("the store's check", || !line.reasons().contains("store opening"));
     assert_eq!(line.reasons(), "", "the agent is not ready after a cut");
 }
 

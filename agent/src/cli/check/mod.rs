@@ -7,6 +7,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
+use crate::api::Access;
 use crate::config::{Config, ConfigError, IdentityFiles, NamedFile};
 use crate::relay::{CertificateEnd, Courier, Requests, masked, sample_job};
 
@@ -43,11 +44,7 @@ pub fn run(args: Args, config_path: &Path) -> anyhow::Result<ExitCode> {
 
 fn read_files(config: &Config) -> Result<(), ConfigError> {
     Courier::load(config)?;
-    let testers = config.stations.iter().map(|station| &station.token_file);
-    for file in [&config.api.token_file, &config.api.operator_token_file].into_iter().chain(testers).flatten() {
-        file.token()?;
-    }
-    config.sources.iter().try_for_each(|source| source.secret_file.webhook_keys().map(drop))
+    Access::load(config).map(drop)
 }
 
 /// The service gets its secrets from systemd, so a file that this user may not read is no error. Returns a warning

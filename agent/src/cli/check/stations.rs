@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
+use plc_io::handshake::HEARTBEAT;
 use plc_io::layout::Writer;
 use plc_io::link::line_time;
 use plc_io::request::Request;
 
 use crate::config::{Config, ModbusConfig, StationKind};
 use crate::relay::masked;
-
-const HEARTBEAT: Duration = Duration::from_millis(500);
 
 pub fn show(out: &mut impl Write, config: &Config) -> io::Result<()> {
     let mut lines: BTreeMap<String, Vec<&ModbusConfig>> = BTreeMap::new();

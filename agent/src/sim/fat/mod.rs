@@ -13,6 +13,7 @@ use anyhow::Result;
 use serde_json::{Map, Value};
 
 use super::{Launcher, Wire};
+use crate::text::OneLine;
 use bench::Bench;
 pub use real_plc::RealPlc;
 use scenarios::SCENARIOS;
@@ -36,7 +37,12 @@ pub fn run(options: Options, out: &mut dyn Write) -> Result<bool> {
     let runner = options.launcher.runner.first().map(|runner| format!(", under {runner}")).unwrap_or_default();
     let mut bench = Bench::new(options)?;
     // The report's reader may go away in mid-run, and the PLC must be left in order even then.
-    report(&mut bench, &runner, out).inspect_err(|_| drop(bench.wind_up()))
+    report(&mut bench, &runner, out).inspect_err(|_| {
+        drop(bench.wind_up());
+        for result in bench.unordered_results().unwrap_or_default() {
+            drop(writeln!(std::io::stderr(), "not sent to the real MES: {}", OneLine::of(&result.to_string())));
+        }
+    })
 }
 
 fn report(bench: &mut Bench, runner: &str, out: &mut dyn Write) -> Result<bool> {
@@ -60,7 +66,7 @@ fn report(bench: &mut Bench, runner: &str, out: &mut dyn Write) -> Result<bool> 
         let began = Instant::now();
         let outcome = (scenario.run)(bench);
         for fact in bench.take_facts() {
-            writeln!(out, "   - {}", printable(&fact))?;
+            writeln!(out, "   - {}", OneLine::of(&fact))?;
         }
         match outcome {
             Ok(()) => {
@@ -69,9 +75,9 @@ fn report(bench: &mut Bench, runner: &str, out: &mut dyn Write) -> Result<bool> 
             }
             Err(error) => {
                 failed += 1;
-                writeln!(out, "   FAIL: {}\n   The agent's log ended with:", printable(&format!("{error:#}")))?;
+                writeln!(out, "   FAIL: {}\n   The agent's log ended with:", OneLine::of(&format!("{error:#}")))?;
                 for line in bench.agent.log().tail(8).lines() {
-                    writeln!(out, "     {}", printable(line))?;
+                    writeln!(out, "     {}", OneLine::of(line))?;
                 }
             }
         }
@@ -79,12 +85,12 @@ fn report(bench: &mut Bench, runner: &str, out: &mut dyn Write) -> Result<bool> 
 
     let (wound_up, unordered) = (bench.wind_up(), bench.unordered_results());
     for error in [wound_up.as_ref().err(), unordered.as_ref().err()].into_iter().flatten() {
-        writeln!(out, "\nWARNING: {}", printable(&format!("{error:#}")))?;
+        writeln!(out, "\nWARNING: {}", OneLine::of(&format!("{error:#}")))?;
     }
     let unordered = unordered.unwrap_or_default();
     if !unordered.is_empty() {
         writeln!(out, "\nResults of cycles that this run did not order. The real MES has not received them:")?;
-        unordered.iter().try_for_each(|result| writeln!(out, "   {}", printable(&result.to_string())))?;
+        unordered.iter().try_for_each(|result| writeln!(out, "   {}", OneLine::of(&result.to_string())))?;
     }
     let verdict = if failed == 0 { "PASS" } else { "FAIL" };
     writeln!(out, "\nRESULT: {verdict} ({passed} passed, {failed} failed, {left_out} not run)\n")?;
@@ -92,9 +98,4 @@ fn report(bench: &mut Bench, runner: &str, out: &mut dyn Write) -> Result<bool> 
         writeln!(out, "\n{role}  ______________________________  Date  ______________")?;
     }
     Ok(failed == 0)
-}
-
-/// What a PLC sent must not be able to steer the terminal, or forge a line of the report.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

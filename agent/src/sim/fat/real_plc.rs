@@ -1,6 +1,5 @@
 //! A PLC that is not ours, and the care that it takes.
 
-use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,6 +8,7 @@ use plc_io::layout::block::agent;
 use super::bench::ID_PREFIX;
 use super::registers::Registers;
 use crate::config::{Config, ModbusConfig, NamedFile};
+use crate::control::{Client, ControlError};
 
 /// An agent's heartbeat changes twice in this time.
 const HEARTBEAT_WATCH: Duration = Duration::from_millis(1200);
@@ -29,10 +29,11 @@ impl RealPlc {
             bail!("{} has no station {name:?}; it has {}", config.path.display(), names.join(", "));
         };
         let modbus = config.stations[index].modbus().context("this station is a tester; name one on Modbus")?.clone();
-        ensure!(
-            UnixStream::connect(config.data_dir.join("control.sock")).is_err(),
-            "the agent of this configuration is running, and a PLC can serve only one; stop it first"
-        );
+        match Client::new(&config.data_dir).get::<serde_json::Value>("/status") {
+            Err(ControlError::NotRunning(_)) => {}
+            Err(error @ ControlError::Denied(_)) => bail!("cannot tell whether the cell's own agent runs: {error}"),
+            _ => bail!("the agent of this configuration is running, and a PLC can serve only one; stop it first"),
+        }
         let file: toml::Table = NamedFile::of_flag("--config", &config.path).text()?.parse()?;
         let station = file.get("station").and_then(|stations| stations.get(index)?.as_table());
         let mut station = station.context("the configuration changed while it was read")?.clone();

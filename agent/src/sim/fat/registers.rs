@@ -1,7 +1,7 @@
 //! The standard handshake's two blocks, read and written while no agent is there.
 
 use anyhow::{Context, Result};
-use plc_io::layout::block::{Head, MAGIC, agent, plc};
+use plc_io::layout::block::{Head, MAGIC, agent, plc, split_words};
 use plc_io::layout::{Address, Layout};
 use plc_io::link::{Link, Unit};
 use plc_io::request::Request;
@@ -64,14 +64,10 @@ impl Registers {
 
 /// The epoch and number of the job that this PLC would take.
 pub(super) fn next_job(head: Head) -> Vec<u16> {
-    [epoch_words(head.epoch), vec![head.job_taken.wrapping_add(1)]].concat()
+    [split_words(head.epoch, 4), vec![head.job_taken.wrapping_add(1)]].concat()
 }
 
 /// The ack of this PLC's result.
 pub(super) fn ack(head: Head) -> Vec<u16> {
-    [vec![head.crc], epoch_words(head.epoch), vec![(head.result_no >> 16) as u16, head.result_no as u16]].concat()
-}
-
-fn epoch_words(epoch: u64) -> Vec<u16> {
-    [48, 32, 16, 0].map(|shift| (epoch >> shift) as u16).into()
+    [vec![head.crc], split_words(head.epoch, 4), split_words(head.result_no.into(), 2)].concat()
 }

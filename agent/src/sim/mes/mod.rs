@@ -6,17 +6,18 @@ mod routes;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_rustls::TlsAcceptor;
 
-use super::{PATIENCE, RUNTIME, Secret, lock, poll};
+use super::{PATIENCE, RUNTIME, Secret, poll};
 use books::{Books, Faults};
 pub use message::{Answer, Record, Reply, Request};
 
@@ -94,34 +95,34 @@ impl Mes {
 
     /// Answers 503 until [`Self::up`].
     pub fn down(&self) {
-        lock(&self.shared.books).faults.go_down(None);
+        self.shared.books.lock().faults.go_down(None);
     }
 
     /// Refuses the result with this `txn_id` or serial number until [`Self::up`].
     pub fn refuse(&self, txn_id_or_serial: &str, status: u16) {
-        lock(&self.shared.books).faults.refusals.insert(txn_id_or_serial.to_owned(), status);
+        self.shared.books.lock().faults.refusals.insert(txn_id_or_serial.to_owned(), status);
     }
 
     /// Records the next `count` deliveries, but closes the connection in place of the ack.
     pub fn lose_acks(&self, count: u32) {
-        lock(&self.shared.books).faults.acks_to_lose = count;
+        self.shared.books.lock().faults.acks_to_lose = count;
     }
 
     /// Lets `script` answer each request that gets past an outage, the token and the signature, until [`Self::up`].
     /// It runs on the simulator's threads, so it must be quick: [`Answer::After`] is the way to wait.
     pub fn script(&self, script: impl FnMut(&Request) -> Answer + Send + 'static) {
-        *lock(&self.shared.script) = Some(Box::new(script));
+        *self.shared.script.lock() = Some(Box::new(script));
     }
 
     /// Ends every fault and the script. It does not undo [`Self::unplug`].
     pub fn up(&self) {
-        *lock(&self.shared.script) = None;
-        lock(&self.shared.books).faults = Faults::default();
+        *self.shared.script.lock() = None;
+        self.shared.books.lock().faults = Faults::default();
     }
 
     /// Closes every connection and refuses new ones until [`Self::plug_in`].
     pub fn unplug(&self) -> Result<()> {
-        let mut port = lock(&self.port);
+        let mut port = self.port.lock();
         if let Some(Port::Serving(server)) = port.take() {
             server.abort();
             let _ = RUNTIME.block_on(server);
@@ -133,7 +134,7 @@ impl Mes {
     }
 
     pub fn plug_in(&self) -> Result<()> {
-        let mut port = lock(&self.port);
+        let mut port = self.port.lock();
         if let Some(Port::Reserved(socket)) = port.take_if(|port| matches!(port, Port::Reserved(_))) {
             let _runtime = RUNTIME.enter();
             *port = Some(Port::Serving(tokio::spawn(accept(socket.listen(1024)?, self.shared.clone()))));
@@ -148,33 +149,33 @@ impl Mes {
 
     /// The records after the first `skip`.
     pub fn records_from(&self, skip: usize) -> Vec<Record> {
-        lock(&self.shared.books).records.get(skip..).unwrap_or_default().to_vec()
+        self.shared.books.lock().records.get(skip..).unwrap_or_default().to_vec()
     }
 
     pub fn record_count(&self) -> usize {
-        lock(&self.shared.books).records.len()
+        self.shared.books.lock().records.len()
     }
 
     /// The first record with this id.
     pub fn record(&self, txn_id: &str) -> Option<Record> {
-        lock(&self.shared.books).find(txn_id).cloned()
+        self.shared.books.lock().find(txn_id).cloned()
     }
 
     /// Every result and look-up that came, whatever the answer was, oldest first.
     pub fn requests(&self) -> Vec<Request> {
-        lock(&self.shared.books).requests.clone()
+        self.shared.books.lock().requests.clone()
     }
 
     /// Each attempt to deliver this result, oldest first.
     pub fn attempts(&self, txn_id: &str) -> Vec<Request> {
-        let books = lock(&self.shared.books);
+        let books = self.shared.books.lock();
         books.requests.iter().filter(|request| request.txn_id == txn_id && !request.is_lookup()).cloned().collect()
     }
 }
 
 impl Drop for Mes {
     fn drop(&mut self) {
-        if let Some(Port::Serving(server)) = lock(&self.port).take() {
+        if let Some(Port::Serving(server)) = self.port.lock().take() {
             server.abort();
         }
     }

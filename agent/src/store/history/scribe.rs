@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::{Appender, Segment};
@@ -36,7 +37,7 @@ struct Shared {
 impl Shared {
     fn keep_recent(&self, entry: &Entry) {
         let Some(job) = entry.job.as_ref().filter(|job| job.result.is_some()) else { return };
-        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut recent = self.recent.lock();
         if entry.step == Step::ResultQueued {
             recent.truncate(RECENT_RESULTS - 1);
             recent.push_front(job.clone());
@@ -85,12 +86,12 @@ impl Scribe {
 
     /// The latest results as their latest steps left them, newest first.
     pub fn recent(&self) -> Vec<Job> {
-        self.shared.recent.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        self.shared.recent.lock().iter().cloned().collect()
     }
 
     /// The expired files whose next file begins below this line.
     pub fn take_expired(&self, below: u64) -> Vec<Segment> {
-        let mut expired = self.shared.expired.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut expired = self.shared.expired.lock();
         expired.extract_if(.., |segment| segment.lines.end < below).collect()
     }
 
@@ -125,9 +126,7 @@ impl Drop for Scribe {
 }
 
 fn write(mut appender: Appender, inbox: &Receiver<Message>, shared: &Shared) -> Result<()> {
-    let post_expired = |appender: &Appender| {
-        appender.expired().map(|expired| *shared.expired.lock().unwrap_or_else(PoisonError::into_inner) = expired)
-    };
+    let post_expired = |appender: &Appender| appender.expired().map(|expired| *shared.expired.lock() = expired);
     post_expired(&appender)?;
     // Lines wait here until their commit is durable: history must never be ahead of sled.
     let mut waiting = Vec::new();

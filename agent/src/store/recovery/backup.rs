@@ -10,9 +10,10 @@ use std::io::{BufWriter, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use super::staging::{copy_file, copy_folder};
-use crate::store::disk::{Disk, Record};
+use super::staging::{Unreadable, copy_file, copy_folder};
+use crate::store::disk::Disk;
 use crate::store::files::{self, failing};
+use crate::store::pieces::Record;
 use crate::store::queue::Lane;
 use crate::store::{Pending, Result, Store, StoreError, engine, history};
 
@@ -23,7 +24,7 @@ pub fn is_backup(dir: &Path) -> bool {
     dir.join(RECORDS_FILE).exists()
 }
 
-fn page(disk: &Disk, from: &[u8]) -> Result<Vec<u8>> {
+fn page(disk: &mut Disk, from: &[u8]) -> Result<Vec<u8>> {
     let encode = |bytes, record: &Record| postcard::to_extend(record, bytes);
     let page = disk.records_from(from, PAGE_RECORDS)?.iter().try_fold(Vec::new(), encode);
     page.map_err(|error| StoreError::Failing(format!("a record cannot be encoded: {error}")))
@@ -44,7 +45,7 @@ pub fn records_in(mut bytes: &[u8]) -> impl Iterator<Item = Result<Record>> {
 impl Store {
     /// A few records from this key on, for `Backup::write_records`. Empty at the end.
     pub fn backup_page(&self, from: Vec<u8>) -> Pending<Vec<u8>> {
-        self.call(Lane::Rest, move |state| page(&state.disk, &from))
+        self.call(Lane::Rest, move |state| page(&mut state.disk, &from))
     }
 }
 
@@ -86,10 +87,10 @@ impl Backup {
     /// The same from a stopped agent's store. It opens a copy, since opening writes.
     pub fn write_records_of_stopped(&self, data_dir: &Path) -> Result<u64> {
         let copy = self.dir.join("reading");
-        copy_folder(&files::store_dir(data_dir), &copy)?;
+        copy_folder(&files::store_dir(data_dir), &copy, Unreadable::Fail)?;
         let count = engine::outlive_panic(|| {
-            let disk = Disk::open(&copy, |_, _| Ok(()))?;
-            self.write_records(|from| page(&disk, from))
+            let mut disk = Disk::open(&copy, |_| Ok(()))?;
+            self.write_records(|from| page(&mut disk, from))
         });
         files::remove_folder(&copy)?;
         count
@@ -97,16 +98,14 @@ impl Backup {
 
     /// Adds history and these files. The format file comes last, and marks the backup as whole.
     pub fn finish(self, data_dir: &Path, configuration: &[&Path]) -> Result<()> {
-        copy_folder(&history::dir(data_dir), &history::dir(&self.dir))?;
+        copy_folder(&history::dir(data_dir), &history::dir(&self.dir), Unreadable::Fail)?;
         let folder = self.dir.join("config");
         std::fs::create_dir(&folder).map_err(failing(&folder))?;
         for (index, file) in configuration.iter().collect::<BTreeSet<_>>().into_iter().enumerate() {
             let name = file.file_name().unwrap_or_default();
             let is_taken = folder.join(name).exists();
-            copy_file(
-                file,
-                &folder.join(if is_taken { format!("{index}-{}", name.display()).into() } else { name.to_owned() }),
-            )?;
+            let name = if is_taken { format!("{index}-{}", name.display()).into() } else { name.to_owned() };
+            copy_file(file, &folder.join(name), Unreadable::Fail)?;
         }
         files::sync(&folder)?;
         files::write_format(&self.dir)?;

@@ -6,13 +6,14 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use super::backup::{RECORDS_FILE, is_backup, records_in};
-use super::staging::{copy_folder, copy_readable};
+use super::staging::{Unreadable, copy_folder, copy_readable};
 use crate::domain::{Entry, ScopeRow, Step, TxnRow};
+use crate::store::audit::Audit;
 use crate::store::compact::{self, Finished, Id, Row, Tag};
-use crate::store::disk::{self, Record};
 use crate::store::engine::{self, Engine};
 use crate::store::files::{self, Mark, failing};
-use crate::store::record::{self, Meta, StationRecord, Stored, kind};
+use crate::store::pieces::{self, Record};
+use crate::store::record::{self, StationRecord, Stored, kind};
 use crate::store::{Result, StoreError, history};
 
 #[derive(Default)]
@@ -33,8 +34,7 @@ pub struct Findings {
     pub is_sound: bool,
     /// What may be missing, in words.
     pub missing: Vec<String>,
-    meta: Option<Meta>,
-    digest: u64,
+    audit: Audit,
     /// The ids that the store called open, whether or not their jobs were readable.
     listed_open: BTreeSet<Tag>,
 }
@@ -50,16 +50,23 @@ impl Findings {
             if unreadable > 0 {
                 findings
                     .missing
-                    .push("some of the backup's records are garbled; its history made up for the jobs".into());
+                    .push("event ids, tester result ids and sequence numbers in the backup's garbled records".into());
             }
             findings.missing.push("whatever the backed-up box did after the backup, unless this is that box".into());
         } else if !files::list(&store)?.is_empty() {
             findings.read_store(&store, &data_dir.join("reading"))?;
             let (mark, last_line) = (Mark::read(&store).ok().flatten(), history::last_line(data_dir).ok());
-            findings.is_sound =
-                findings.meta.as_ref().zip(mark.zip(last_line)).is_some_and(|(meta, (mark, last_line))| {
-                    meta.digest == findings.digest && mark <= meta.commit && last_line < meta.next_line
-                });
+            let meta = findings.audit.verdict(mark).ok().filter(|_| mark.is_some());
+            findings.is_sound = meta.zip(last_line).is_some_and(|(meta, last_line)| last_line < meta.next_line);
+        }
+        findings.take_latest_commits();
+        if findings.audit.meta().is_none()
+            && history::segments(data_dir)?.is_empty()
+            && !files::list(&store)?.is_empty()
+        {
+            findings
+                .missing
+                .push("every job and unsent result: the store is unreadable, and there is no history".into());
         }
         findings.read_history(data_dir)?;
         if !findings.is_sound && !is_backup(data_dir) && findings.next_line > 1 {
@@ -85,11 +92,11 @@ impl Findings {
         files::remove_folder(scratch)?;
         for (name, bare) in [("whole", false), ("bare", true)] {
             let copy = scratch.join(name);
-            copy_folder(store, &copy)?;
+            copy_folder(store, &copy, Unreadable::Skip)?;
             for file in files::list(&copy)?.iter().filter(|file| bare && !file.ends_with("db")) {
                 std::fs::remove_file(file).map_err(failing(file))?;
             }
-            match engine::outlive_panic(|| Engine::open(&copy).map(|engine| self.read_records(&engine.db))) {
+            match engine::outlive_panic(|| Engine::open(&copy).map(|engine| self.read_records(&engine))) {
                 Ok(()) => break,
                 Err(StoreError::Damaged(_)) => {}
                 Err(other) => return Err(other),
@@ -98,37 +105,44 @@ impl Findings {
         files::remove_folder(scratch)
     }
 
-    fn read_records(&mut self, db: &sled::Db) {
+    fn read_records(&mut self, engine: &Engine) {
         // Past a page that cannot be read, go on at the next bucket, which is the first three bytes of a key.
-        let mut bucket = u32::from(kind::IDS) << 16;
+        let mut bucket = u32::from(kind::DELTA) << 16;
         while bucket < u32::from(kind::STATION + 1) << 16 {
-            let mut records = disk::records(db, &bucket.to_be_bytes()[1..]);
+            let mut records = pieces::records(engine, &bucket.to_be_bytes()[1..]);
             let whole = records.all(|record| {
                 let Ok(record) = record else { return false };
                 let byte = |index| record.key.get(index).copied().unwrap_or(0);
                 bucket = bucket.max(u32::from_be_bytes([0, byte(0), byte(1), byte(2)]));
-                // A record that fails its checksum leaves the digest wrong, which reports it.
+                // A record that fails its checksum fails the audit too, which reports it.
                 drop(self.take(Ok(record)));
                 true
             });
             if whole {
                 return;
             }
-            let is_bucketed = (bucket >> 16) <= u32::from(kind::TXNS);
+            let is_bucketed = (u32::from(kind::IDS)..=u32::from(kind::TXNS)).contains(&(bucket >> 16));
             bucket = if is_bucketed { bucket + 1 } else { (bucket | 0xFFFF) + 1 };
         }
     }
 
     fn take(&mut self, record: Result<Record>) -> Result<()> {
         let record = record?;
+        if self.audit.take(&record)? { self.note_record(record) } else { Ok(()) }
+    }
+
+    fn take_latest_commits(&mut self) {
+        if let Some(meta) = self.audit.meta() {
+            (self.next_line, self.running_secs) = (meta.next_line.max(self.next_line), meta.running_secs);
+        }
+        for record in self.audit.changed_records().collect::<Vec<_>>() {
+            self.is_sound &= self.note_record(record).is_ok();
+        }
+    }
+
+    fn note_record(&mut self, record: Record) -> Result<()> {
         let Record { key, bytes } = &record;
         match key.first().copied().unwrap_or_default() {
-            kind::META => {
-                let meta: Meta = record::decode(key, bytes)?;
-                (self.next_line, self.running_secs) = (meta.next_line.max(self.next_line), meta.running_secs);
-                self.meta = Some(meta);
-                return Ok(());
-            }
             kind::STATION => {
                 let station: StationRecord = record::decode(key, bytes)?;
                 self.stations.insert(station.name.clone(), station);
@@ -147,7 +161,6 @@ impl Findings {
             kind::TXNS => self.txns.extend(rows(&record)?),
             _ => return Err(StoreError::Damaged("a record is of no known kind".into())),
         }
-        self.digest = self.digest.wrapping_add(disk::hash(key, bytes));
         Ok(())
     }
 
@@ -184,7 +197,10 @@ impl Findings {
             }
         }
         for entry in self.unarchived.clone().into_values() {
-            self.note_entry(entry, true);
+            // A job's lines are told apart by their numbers. An old pause, read again, would undo a later resume.
+            if entry.job.is_some() || entry.n > self.last_in_history {
+                self.note_entry(entry, true);
+            }
         }
         Ok(())
     }

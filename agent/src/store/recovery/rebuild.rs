@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::findings::Findings;
 use super::staging::Staged;
-use crate::domain::{CycleResult, Delivery, Entry, Held, Job, Status, Step, Time, TxnId};
+use crate::domain::{CycleResult, Delivery, Entry, Held, Job, Parked, Status, Step, Time, TxnId};
 use crate::store::compact::{self, Finished, Id, Row, Tag};
 use crate::store::disk::Disk;
 use crate::store::files::{self, failing};
@@ -39,11 +39,13 @@ pub fn rebuild(data_dir: &Path, other: Option<Staged>) -> Result<Rebuilt> {
         note = format!("{note} and in {}", other.origin.display());
         let theirs = Findings::read(&other.dir)?;
         if ours.next_line == 1 {
-            // This box has done nothing yet, so it takes over the other's history and can trace its parts.
+            // This box has had no job yet, so it takes over the other's history and can trace its parts.
             let history = history::dir(data_dir);
             files::remove_folder(&history)?;
             std::fs::rename(history::dir(&other.dir), &history).map_err(failing(&history))?;
-            ours = theirs;
+            let mut own_events = std::mem::replace(&mut ours, theirs);
+            ours.missing.append(&mut own_events.missing);
+            ours.take_in(own_events);
             ours.is_sound = false;
         } else {
             renamed = ours.take_in(theirs);
@@ -100,11 +102,15 @@ impl Findings {
                 _ => {}
             }
             let step = if job.result.is_some() { Step::ResultQueued } else { Step::Received };
+            job.delivery.may_have_arrived |= job.result.is_some();
             let line = self.add_line(step, Some("taken in from another store".into()), Some(job.clone()));
             self.finished.remove(&tag);
             self.open.insert(tag, Stored { key: line, line, job });
         }
         for (tag, finished) in theirs.finished {
+            if let Some(their_result) = finished.result {
+                self.note_run_elsewhere(tag, their_result);
+            }
             if self.latest_line(&tag).is_none() {
                 self.finished.insert(tag, Finished { line: 0, ..finished });
             }
@@ -120,6 +126,29 @@ impl Findings {
         }
         self.missing.extend(theirs.missing.into_iter().map(|what| format!("of the other store: {what}")));
         renamed
+    }
+
+    /// The other box has closed a result under an id that may be open here.
+    fn note_run_elsewhere(&mut self, tag: Tag, their_result: u32) {
+        let Some(mut stored) = self.open.remove(&tag) else { return };
+        let job = &mut stored.job;
+        match compact::result_digest(job) {
+            None => {
+                job.status = Status::Received;
+                job.order.iter_mut().for_each(|order| (order.cancelled, order.in_doubt) = (true, None));
+                self.add_line(Step::Cancelled, Some("it has run on the other box".into()), Some(stored.job));
+                return;
+            }
+            Some(ours) if ours != their_result && job.delivery.parked != Some(Parked::IdInUse) => {
+                // The MES would call ours a duplicate, and discard it.
+                let why = "the other box closed another cycle under this id; resend this one under a new id";
+                (job.status, job.delivery.parked) = (Status::ResultBuffered, Some(Parked::IdInUse));
+                job.delivery.last_answer = Some(why.into());
+                stored.line = self.add_line(Step::Parked, Some(why.into()), Some(stored.job.clone()));
+            }
+            Some(_) => {}
+        }
+        self.open.insert(tag, stored);
     }
 
     /// An old memory could take a new look-alike result for a repeat. Without one, the worst is a duplicate.
@@ -159,8 +188,8 @@ impl Findings {
                 Some(step) => stored.line = self.add_line(step, Some("store rebuilt".into()), Some(stored.job.clone())),
                 None => rebuilt.unsent_results += 1,
             }
-            // It may have been delivered since, so a "duplicate" now is no sign of another cycle under its id.
-            stored.job.delivery.may_have_arrived |= stored.job.result.is_some();
+            // The record of an attempt may be lost, so a "duplicate" now is no sign of another cycle under its id.
+            stored.job.delivery.may_have_arrived |= !self.is_sound && stored.job.result.is_some();
             self.open.insert(tag, stored);
         }
         rebuilt
@@ -192,6 +221,7 @@ impl Findings {
         writer.put_table(kind::TXNS, self.txns)?;
         writer.0.require_sync();
         writer.0.commit()?;
+        writer.0.set_mark()?;
         files::sync(&dir.join("mark"))
     }
 }

@@ -41,11 +41,11 @@ impl Staged {
         let staged = Self { dir: data_dir.join("incoming"), origin };
         files::remove_folder(&staged.dir)?;
         fs::create_dir(&staged.dir).map_err(failing(&staged.dir))?;
-        copy_folder(&history::dir(&staged.origin), &history::dir(&staged.dir))?;
+        copy_folder(&history::dir(&staged.origin), &history::dir(&staged.dir), Unreadable::Skip)?;
         if is_backup(&staged.origin) {
-            copy_file(&staged.origin.join(RECORDS_FILE), &staged.dir.join(RECORDS_FILE))?;
+            copy_file(&staged.origin.join(RECORDS_FILE), &staged.dir.join(RECORDS_FILE), Unreadable::Skip)?;
         } else {
-            copy_folder(&store, &files::store_dir(&staged.dir))?;
+            copy_folder(&store, &files::store_dir(&staged.dir), Unreadable::Skip)?;
         }
         let owner = data_dir.metadata().map_err(failing(data_dir))?;
         if nix::unistd::Uid::effective().is_root() {
@@ -69,6 +69,13 @@ fn give(path: &Path, user: u32, group: u32) -> Result<()> {
     lchown(path, Some(user), Some(group)).map_err(failing(path))
 }
 
+/// What a copy does about a block that the disk cannot read.
+#[derive(Clone, Copy)]
+pub enum Unreadable {
+    Skip,
+    Fail,
+}
+
 /// Gives zeros for each block that the disk cannot read. Checksums then find the hole, and the rest is saved.
 pub fn copy_readable(file: &Path, target: &mut impl Write) -> io::Result<()> {
     let original = fs::File::open(file)?;
@@ -83,19 +90,23 @@ pub fn copy_readable(file: &Path, target: &mut impl Write) -> io::Result<()> {
     target.flush()
 }
 
-pub fn copy_file(file: &Path, copy: &Path) -> Result<()> {
+pub fn copy_file(file: &Path, copy: &Path, unreadable: Unreadable) -> Result<()> {
     let mut target = BufWriter::with_capacity(64 << 10, fs::File::create(copy).map_err(failing(copy))?);
-    let copied = copy_readable(file, &mut target).and_then(|()| target.get_ref().sync_all());
+    let copied = match unreadable {
+        Unreadable::Skip => copy_readable(file, &mut target),
+        Unreadable::Fail => fs::File::open(file).and_then(|mut file| io::copy(&mut file, target.get_mut())).map(drop),
+    };
     copied
+        .and_then(|()| target.get_ref().sync_all())
         .map_err(|error| StoreError::Failing(format!("cannot copy {} to {}: {error}", file.display(), copy.display())))
 }
 
 /// Copies the files of a folder, but for the ballast and any that is pruned meanwhile.
-pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+pub fn copy_folder(from: &Path, to: &Path, unreadable: Unreadable) -> Result<()> {
     fs::create_dir_all(to).map_err(failing(to))?;
     for file in files::list(from)?.iter().filter(|file| file.is_file() && !file.ends_with("ballast")) {
         let copy = to.join(file.file_name().unwrap_or_default());
-        copy_file(file, &copy).or_else(|error| if file.exists() { Err(error) } else { Ok(()) })?;
+        copy_file(file, &copy, unreadable).or_else(|error| if file.exists() { Err(error) } else { Ok(()) })?;
     }
     files::sync(to)
 }

@@ -8,38 +8,13 @@ use plc_io::handshake::Offer;
 use serde_json::Value;
 
 use super::*;
-use crate::domain::{Action, Event, Parked, Verdict};
+use crate::domain::{Ending, Held, Parked, Status, Step, Verdict};
 
 const JOBS: [&str; 10] =
     ["WAITING", "HELD", "AT-PLC", "DOUBT", "QUEUED", "PARKED", "CLOSED", "WRITTEN-OFF", "CANCELLED", "UNARCHIVED"];
 
 fn folder(format: u64) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../tests/fixtures/format-{format}"))
-}
-
-fn copy(from: &Path, to: &Path) {
-    std::fs::create_dir_all(to).unwrap();
-    for path in files::list(from).unwrap().iter().filter(|path| !path.ends_with("ballast")) {
-        let target = to.join(path.file_name().unwrap());
-        if path.is_dir() { copy(path, &target) } else { std::fs::copy(path, target).map(drop).unwrap() }
-    }
-}
-
-fn event(event_id: &str, sequence: u64, action: Action) -> Event {
-    Event {
-        source: "mes".into(),
-        id: event_id.into(),
-        action,
-        tenant: "plant".into(),
-        scope: Some("scope".into()),
-        sequence: Some(sequence),
-        occurred_at: Some(1000),
-        txn_id: Some(id("CANCELLED")),
-    }
-}
-
-fn snapshot() -> Action {
-    Action::Snapshot { order: Ok(order("CANCELLED")), reopens: false }
 }
 
 /// All that can be asked of the store and read from history.
@@ -90,7 +65,29 @@ async fn every_released_format_opens_whole() {
         let backup = recovery::Staged::copy(&folder(format).join("backup"), restored.path()).unwrap();
         let rebuilt = recovery::rebuild(restored.path(), Some(backup)).unwrap();
         assert_eq!((rebuilt.unsent_results, rebuilt.held.len(), rebuilt.in_doubt.len()), (3, 2, 2));
+        // History has no event ids, so this one can only have come from the backup's records.
+        let verdict = start(restored.path()).await.apply_event(event("first", 9, snapshot())).await;
+        assert_eq!(verdict, Ok(Verdict::Duplicate));
     }
+}
+
+/// sled has a variant by its position and history by its name. A fixture does not hold them all.
+#[test]
+fn stored_variants_keep_their_places_and_names() {
+    fn assert_in_order<T: serde::Serialize + serde::de::DeserializeOwned>(names: &str) {
+        for (position, name) in (0..).zip(names.split_whitespace()) {
+            let variant: T = postcard::from_bytes(&[position, 0]).unwrap();
+            assert!(json!(variant) == name || json!(variant).get(name).is_some(), "{name} has moved");
+        }
+    }
+    assert_in_order::<Status>("RECEIVED SENT_TO_PLC RESULT_QUEUED SENDING_TO_MES RESULT_BUFFERED CLOSED");
+    assert_in_order::<Held>("recovered unfit");
+    assert_in_order::<Parked>("refused gave_up id_in_use");
+    assert_in_order::<Ending>("ByScope ByTxnId");
+    assert_in_order::<Step>(
+        "received updated cancelled reopened held sent_to_plc not_sent taken in_doubt result_queued result_buffered
+         parked closed retried resent written_off station_paused station_resumed store_rebuilt",
+    );
 }
 
 #[tokio::test]
@@ -136,6 +133,8 @@ async fn write_fixture() {
     store.write_off(&id("WRITTEN-OFF"), person()).await.unwrap();
     store.set_paused("press", true, person()).await.unwrap();
     until_archived(&store).await;
+    // A batch, so that the store has records under their own keys as well as in the delta that follows.
+    store.backup_page(Vec::new()).await.unwrap();
     let mut large = report("UNARCHIVED", json!({ "curve": "0123456789".repeat(150), "bad": null }));
     (large.capture.raw, large.capture.unstable, large.capture.cycle_time_ms) =
         (Some("7fc00000".into()), true, Some(812));

@@ -50,7 +50,7 @@ async fn closed_work_leaves_sled_and_is_still_found() {
     let dir = tempfile::tempdir().unwrap();
     let store = start(dir.path()).await;
     add_closed(&store, "T1").await;
-    let is_work = |record: &disk::Record| [record::kind::JOB, record::kind::LINE].contains(&record.key[0]);
+    let is_work = |record: &pieces::Record| [record::kind::JOB, record::kind::LINE].contains(&record.key[0]);
     let in_sled = move |state: &mut State| Ok(state.disk.records_from(&[], 99)?.iter().any(is_work));
     until(async || !store.call(Lane::Rest, in_sled).await.unwrap()).await;
     assert_eq!(store.job(&id("T1")).await.unwrap().unwrap().mes_record_id(), Some("MES-T1"));

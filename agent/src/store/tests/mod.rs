@@ -2,7 +2,9 @@
 
 mod fixtures;
 mod history;
+mod rebuilding;
 mod retention;
+pub mod torn;
 
 use std::path::Path;
 use std::time::Duration;
@@ -11,7 +13,7 @@ use plc_io::handshake::{Capture, Memory};
 use serde_json::json;
 
 use super::*;
-use crate::domain::{NewOrder, Person, TxnId};
+use crate::domain::{Action, Event, NewOrder, Person, TxnId};
 
 fn settings(data_dir: &Path) -> Settings {
     Settings {
@@ -47,6 +49,31 @@ fn report(txn_id: &str, values: serde_json::Value) -> Report {
     let values = values.as_object().unwrap().clone();
     let capture = Capture { txn_id: txn_id.into(), result_code: Some(1), values, ..Capture::default() };
     Report { result: "OK".into(), capture }
+}
+
+fn copy(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for path in files::list(from).unwrap().iter().filter(|path| !path.ends_with("ballast")) {
+        let target = to.join(path.file_name().unwrap());
+        if path.is_dir() { copy(path, &target) } else { std::fs::copy(path, target).map(drop).unwrap() }
+    }
+}
+
+fn event(event_id: &str, sequence: u64, action: Action) -> Event {
+    Event {
+        source: "mes".into(),
+        id: event_id.into(),
+        action,
+        tenant: "plant".into(),
+        scope: Some("scope".into()),
+        sequence: Some(sequence),
+        occurred_at: Some(1000),
+        txn_id: Some(id("CANCELLED")),
+    }
+}
+
+fn snapshot() -> Action {
+    Action::Snapshot { order: Ok(order("CANCELLED")), reopens: false }
 }
 
 fn person() -> Person {
@@ -109,17 +136,27 @@ async fn a_snapshot_left_by_a_kill_during_open_is_no_damage() {
 
 #[tokio::test]
 async fn a_record_that_sled_drops_in_silence_is_damage() {
-    let dir = tempfile::tempdir().unwrap();
-    let store = start(dir.path()).await;
-    let place = add_result(&store, "T1").await.place;
-    store.stop().await;
-    let engine = engine::Engine::open(&dir.path().join("store")).unwrap();
-    assert!(engine.db.remove([&record::numbered(record::kind::JOB, place)[..], &[0, 0]].concat()).unwrap().is_some());
-    engine.sync().unwrap();
-    drop(engine);
+    for (kind, finding) in [(record::kind::JOB, "digest"), (record::kind::DELTA, "lost a commit")] {
+        let dir = tempfile::tempdir().unwrap();
+        let store = start(dir.path()).await;
+        // Too large for a delta.
+        store.store_result("press", report("T1", json!({ "log": "x".repeat(9000) })), Memory::default()).await.unwrap();
+        add_result(&store, "T2").await;
+        add_result(&store, "T3").await;
+        store.stop().await;
+        let engine = engine::Engine::open(&dir.path().join("store")).unwrap();
+        let (first_piece, _) = engine.scan(&[kind]).next().unwrap().unwrap();
+        assert_eq!(first_piece[0], kind);
+        let mut batch = sled::Batch::default();
+        batch.remove(first_piece);
+        engine.commit(batch).unwrap();
+        drop(engine);
 
-    let health = Store::start(settings(dir.path()), Board::default()).unwrap().opened().await;
-    assert!(matches!(&health, Health::Damaged(why) if why.contains("digest")), "{health:?}");
+        let health = Store::start(settings(dir.path()), Board::default()).unwrap().opened().await;
+        assert!(matches!(&health, Health::Damaged(why) if why.contains(finding)), "{health:?}");
+        let rebuilt = recovery::rebuild(dir.path(), None).unwrap();
+        assert_eq!(rebuilt.unsent_results, 3);
+    }
 }
 
 #[tokio::test]
@@ -161,18 +198,12 @@ async fn history_that_is_gone_is_reported() {
 }
 
 #[tokio::test]
-async fn two_boxes_with_a_result_under_one_id_keep_both_however_often_they_are_merged() {
-    let (dead, ours) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    for dir in [&dead, &ours] {
-        let store = start(dir.path()).await;
-        add_result(&store, "T9").await;
-        store.stop().await;
-    }
-    for renamed in [1, 0] {
-        let staged = recovery::Staged::copy(dead.path(), ours.path()).unwrap();
-        let rebuilt = recovery::rebuild(ours.path(), Some(staged)).unwrap();
-        assert_eq!((rebuilt.unsent_results, rebuilt.renamed.len()), (2, renamed));
-    }
-    let queued = start(ours.path()).await.queued(Selection { limit: 9, ..Selection::default() }).await.unwrap();
-    assert!(queued.iter().all(|queued| queued.job.delivery.may_have_arrived));
+async fn a_written_off_result_that_the_mes_never_heard_of_is_resent_as_a_first_attempt() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start(dir.path()).await;
+    add_result(&store, "T1").await;
+    store.write_off(&id("T1"), person()).await.unwrap();
+    store.resend_closed(store.job(&id("T1")).await.unwrap().unwrap(), person()).await.unwrap();
+    let delivery = store.job(&id("T1")).await.unwrap().unwrap().delivery;
+    assert!(delivery.foreign_id && !delivery.may_have_arrived, "a duplicate would close it");
 }

@@ -54,7 +54,7 @@ pub enum Results {
     Given(Vec<Capture>),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     pub jobs_taken: u64,
     /// Cycles that have begun.

@@ -1,0 +1,81 @@
+//! What a salvage or a restore makes of two boxes that disagree.
+
+use super::*;
+use crate::domain::{Parked, Verdict};
+
+/// A stopped box that has done this work.
+async fn box_with(work: impl AsyncFnOnce(&Store)) -> tempfile::TempDir {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start(dir.path()).await;
+    work(&store).await;
+    store.stop().await;
+    dir
+}
+
+fn take_in(ours: &Path, theirs: &Path) -> recovery::Rebuilt {
+    recovery::rebuild(ours, Some(recovery::Staged::copy(theirs, ours).unwrap())).unwrap()
+}
+
+#[tokio::test]
+async fn two_results_under_one_id_are_both_kept_however_often_the_boxes_are_merged() {
+    let dead = box_with(async |store| drop(add_result(store, "T9").await)).await;
+    let ours = box_with(async |store| drop(add_result(store, "T9").await)).await;
+    for renamed in [1, 0] {
+        let rebuilt = take_in(ours.path(), dead.path());
+        assert_eq!((rebuilt.unsent_results, rebuilt.renamed.len()), (2, renamed));
+    }
+    let queued = start(ours.path()).await.queued(Selection { limit: 9, ..Selection::default() }).await.unwrap();
+    // Ours was never sent, so a "duplicate" must still park it.
+    assert_eq!(Vec::from_iter(queued.iter().map(|queued| queued.job.delivery.may_have_arrived)), [false, true]);
+}
+
+#[tokio::test]
+async fn what_the_other_box_has_closed_neither_runs_again_nor_hides_another_cycle() {
+    let dead = box_with(async |store| {
+        add_closed(store, "RAN").await;
+        add_closed(store, "RAN-TWICE").await;
+    });
+    let ours = box_with(async |store| {
+        store.place_order(order("RAN")).await.unwrap();
+        store.place_order(order("RAN-TWICE")).await.unwrap();
+        add_result(store, "RAN-TWICE").await;
+    });
+    let (dead, ours) = (dead.await, ours.await);
+    assert!(take_in(ours.path(), dead.path()).held.is_empty());
+    let store = start(ours.path()).await;
+    assert!(matches!(store.retry_job(&id("RAN"), person()).await, Err(StoreError::Conflict(_))));
+    assert_eq!(store.job(&id("RAN-TWICE")).await.unwrap().unwrap().delivery.parked, Some(Parked::IdInUse));
+}
+
+#[tokio::test]
+async fn a_new_box_keeps_the_events_that_it_has_answered() {
+    let dead = box_with(async |store| add_closed(store, "T1").await).await;
+    let ours = box_with(async |store| drop(store.apply_event(event("end", 6, Action::End)).await)).await;
+    take_in(ours.path(), dead.path());
+    let verdict = start(ours.path()).await.apply_event(event("late", 5, snapshot())).await;
+    assert_eq!(verdict, Ok(Verdict::Stale));
+}
+
+#[tokio::test]
+async fn a_rollback_does_not_undo_a_pause() {
+    let dir = box_with(async |store| store.set_paused("press", false, person()).await.unwrap()).await;
+    let older = tempfile::tempdir().unwrap();
+    copy(&dir.path().join("store"), older.path());
+    let store = start(dir.path()).await;
+    store.set_paused("press", true, person()).await.unwrap();
+    store.stop().await;
+    std::fs::remove_dir_all(dir.path().join("store")).unwrap();
+    copy(older.path(), &dir.path().join("store"));
+
+    recovery::rebuild(dir.path(), None).unwrap();
+    assert!(start(dir.path()).await.watch().borrow().station("press").paused);
+}
+
+#[tokio::test]
+async fn the_loss_of_everything_is_listed() {
+    let dir = box_with(async |store| drop(add_result(store, "T1").await)).await;
+    std::fs::write(dir.path().join("store/db"), [0x55; 4096]).unwrap();
+    std::fs::remove_dir_all(dir.path().join("history")).unwrap();
+    let missing = recovery::rebuild(dir.path(), None).unwrap().may_be_missing;
+    assert!(missing.iter().any(|what| what.starts_with("every job and unsent result")), "{missing:?}");
+}
