@@ -35,6 +35,7 @@ pub struct Findings {
     /// What may be missing, in words.
     pub missing: Vec<String>,
     audit: Audit,
+    has_unreadable_records: bool,
     /// The ids that the store called open, whether or not their jobs were readable.
     listed_open: BTreeSet<Tag>,
 }
@@ -56,7 +57,7 @@ impl Findings {
         } else if !files::list(&store)?.is_empty() {
             findings.read_store(&store, &data_dir.join("reading"))?;
             let (mark, last_line) = (Mark::read(&store).ok().flatten(), history::last_line(data_dir).ok());
-            let meta = findings.audit.verdict(mark).ok().filter(|_| mark.is_some());
+            let meta = findings.audit.verdict(mark).ok().filter(|_| mark.is_some() && !findings.has_unreadable_records);
             findings.is_sound = meta.zip(last_line).is_some_and(|(meta, last_line)| last_line < meta.next_line);
         }
         findings.take_latest_commits();
@@ -114,13 +115,13 @@ impl Findings {
                 let Ok(record) = record else { return false };
                 let byte = |index| record.key.get(index).copied().unwrap_or(0);
                 bucket = bucket.max(u32::from_be_bytes([0, byte(0), byte(1), byte(2)]));
-                // A record that fails its checksum fails the audit too, which reports it.
-                drop(self.take(Ok(record)));
+                self.has_unreadable_records |= self.take(Ok(record)).is_err();
                 true
             });
             if whole {
                 return;
             }
+            self.has_unreadable_records = true;
             let is_bucketed = (u32::from(kind::IDS)..=u32::from(kind::TXNS)).contains(&(bucket >> 16));
             bucket = if is_bucketed { bucket + 1 } else { (bucket | 0xFFFF) + 1 };
         }
