@@ -79,6 +79,18 @@ pub fn closed(cell: &Cell, numbers: Range<u64>, ordered: bool) {
     });
 }
 
+/// Self-started results as a cell makes them: each has a commit of its own, and is closed before the next.
+pub fn one_by_one(cell: &Cell, count: u64, mut after: impl FnMut(u64)) {
+    with_store(cell, async |store| {
+        for number in 0..count {
+            add_results(store, number..number + 1, false).await;
+            let queued = store.queued(Selection { limit: 1, ..Selection::default() }).await.unwrap();
+            store.close(queued[0].place, Some(format!("MES-{number}")), false).await.unwrap();
+            after(number + 1);
+        }
+    });
+}
+
 async fn take_to_the_plc(store: &Store, numbers: Range<u64>) {
     let order = |number| {
         let (station, params) = ("press".into(), Default::default());

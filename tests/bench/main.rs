@@ -13,12 +13,13 @@ mod volume;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 6] = [
+const PARTS: [(&str, fn()); 7] = [
     ("ack", latency::ack),
     ("stations", latency::many_stations),
     ("steady", latency::steady_state),
     ("backlog", || volume::backlog(200_000)),
     ("history", volume::history),
+    ("growth", volume::growth),
     ("tenfold", || volume::backlog(2_000_000)),
 ];
 

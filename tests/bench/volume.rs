@@ -66,6 +66,19 @@ pub fn backlog(count: u64) {
     report("memory during the drain", format!("{:.0} MiB", agent_mib(&cell)), "64 MiB", agent_mib(&cell) <= 64.0);
 }
 
+/// sled's file grows for as long as it frees space more slowly than it writes.
+pub fn growth() {
+    const WEEK: u64 = 600_000;
+    let mut cell = quick_cell();
+    let (store, mut sizes) = (cell.agent.data_dir().join("store"), Vec::new());
+    fill::one_by_one(&cell, WEEK, |done| {
+        sizes.extend((done % (WEEK / 12) == 0).then(|| format!("{:.0}", folder_mib(&store))));
+    });
+    row("store on disk after each 50,000 closed results", format!("{} MiB", sizes.join(", ")));
+    let start = time_to_start(&mut cell);
+    row("a start on that store", format!("{start:.1} s, {:.0} MiB", agent_mib(&cell)));
+}
+
 pub fn history() {
     const WEEK: u64 = 600_000;
     const ALL: u64 = 1_000_000;

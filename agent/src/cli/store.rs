@@ -127,11 +127,16 @@ fn describe_rebuild(rebuilt: &Rebuilt) -> Outcome {
     text.extend(
         rebuilt.set_aside.iter().map(|old| format!("The old one is in {}; remove it when all is well.", old.display())),
     );
-    for (state, ids) in [("held", &rebuilt.held), ("in doubt", &rebuilt.in_doubt)] {
+    for (what, ids) in [
+        ("job(s) held", &rebuilt.held),
+        ("job(s) in doubt", &rebuilt.in_doubt),
+        ("of those have run on the other box, and must not be retried", &rebuilt.run_elsewhere),
+        ("result(s) parked for `resend --new-id`, as the other box has used their ids", &rebuilt.parked),
+    ] {
         if !ids.is_empty() {
             let shown: Vec<&str> = ids.iter().take(IDS_SHOWN).map(TxnId::as_str).collect();
             let more = if ids.len() > IDS_SHOWN { " …" } else { "" };
-            text.push(format!("{} job(s) {state}: {}{more}", ids.len(), shown.join(" ")));
+            text.push(format!("{} {what}: {}{more}", ids.len(), shown.join(" ")));
         }
     }
     text.extend(

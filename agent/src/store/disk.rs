@@ -22,7 +22,7 @@ const BATCH_CHANGES: usize = 40;
 /// While one ack follows another, a batch is put off up to these.
 const MOST_CHANGES: usize = 3 * BATCH_CHANGES;
 const MOST_DELTAS: usize = 32;
-/// See `Engine::commit_in_order`.
+/// Its pieces are written with no sync between them, so they must stay far below a segment.
 const DELTA_BYTES: usize = 8 * PIECE_BYTES;
 
 pub struct Disk {

@@ -16,8 +16,6 @@ use super::{Result, StoreError};
 
 const SEGMENT_BYTES: usize = 128 << 10;
 const CACHE_BYTES: u64 = 2 << 20;
-/// A leaf of large pieces is read piece by piece, so this many reads split or merge less than a segment's worth.
-const READS_BETWEEN_SYNCS: u32 = 64;
 
 /// The file that was synced last, and its length then. It outlives the engine, for the opening after a fault.
 static SYNCED_LENGTH: Mutex<Option<(PathBuf, u64)>> = Mutex::new(None);
@@ -61,14 +59,13 @@ fn in_words(error: std::io::Error) -> std::io::Error {
 }
 
 /// sled takes what it has written for safe, and says so in the header of each new segment. Recovery then checks only from
-/// the segment that is vouched for, and passes over a hole in an earlier one. So writes that are not yet synced must never
-/// fill a segment, but for those of one batch, which sled vouches for only when it is whole.
+/// the segment that is vouched for, and passes over a hole in an earlier one. So every call that writes is synced
+/// before the next. A batch may be of any size, since sled vouches for it only when it is whole.
 pub struct Engine {
     db: sled::Db,
     path: PathBuf,
     /// Our own handle on sled's file. It lives as long as the database, so that no write-back error is missed.
     file: File,
-    reads_since_sync: Cell<u32>,
 }
 
 impl Engine {
@@ -89,7 +86,7 @@ impl Engine {
         }
         let db = open_when_released(dir)?;
         let file = File::open(&path).map_err(failing(&path))?;
-        let engine = Self { file, db, path, reads_since_sync: Cell::new(0) };
+        let engine = Self { file, db, path };
         // The snapshot's new name first: it must be on the disk before the log that it replaces is reused.
         files::sync_path_to(dir)?;
         files::sync(&dir.join("conf"))?;
@@ -99,18 +96,17 @@ impl Engine {
     }
 
     pub fn get(&self, key: &[u8]) -> Result<Option<IVec>> {
-        self.count_read()?;
-        Ok(self.db.get(key)?)
+        self.after_read(self.db.get(key))
     }
 
     /// Keys and values from this key on.
     pub fn scan(&self, from: &[u8]) -> impl Iterator<Item = Result<(IVec, IVec)>> + use<'_> {
-        self.db.range(from..).map(|found| self.count_read().and_then(|()| Ok(found?)))
+        let mut range = self.db.range(from..);
+        std::iter::from_fn(move || self.after_read(range.next().transpose()).transpose())
     }
 
     /// Applies a batch atomically, and durably.
     pub fn commit(&self, batch: sled::Batch) -> Result<()> {
-        self.sync_own_writes()?;
         self.db.apply_batch(batch)?;
         self.sync()
     }
@@ -121,23 +117,20 @@ impl Engine {
         self.sync()
     }
 
-    fn count_read(&self) -> Result<()> {
-        self.reads_since_sync.update(|reads| reads + 1);
-        if self.reads_since_sync.get() > READS_BETWEEN_SYNCS { self.sync_own_writes() } else { Ok(()) }
-    }
-
-    /// sled also writes when it is only read, to split or merge a page.
+    /// sled also writes when it is only read, to split or merge a page, and one read can write half a segment.
     #[expect(clippy::disallowed_methods, reason = "followed by a real sync if it wrote anything")]
-    fn sync_own_writes(&self) -> Result<()> {
-        self.reads_since_sync.set(0);
-        if self.db.flush()? > 0 { self.sync() } else { Ok(()) }
+    fn after_read<T>(&self, read: sled::Result<T>) -> Result<T> {
+        let found = read?;
+        if self.db.flush()? > 0 {
+            self.sync()?;
+        }
+        Ok(found)
     }
 
     /// sled's `flush` ends with `sync_file_range`, which leaves the data in the drive's cache. `sync_data` does not.
     #[expect(clippy::disallowed_methods, reason = "followed by a real sync")]
     fn sync(&self) -> Result<()> {
         self.db.flush()?;
-        self.reads_since_sync.set(0);
         #[cfg(test)]
         super::tests::torn::before_sync(&self.path);
         let length = (&self.file).seek(SeekFrom::End(0)).map_err(failing(&self.path))?;

@@ -1,6 +1,7 @@
 //! A record is stored as pieces, under its key and a 16-bit index. The first piece begins with their count.
 
 use serde::{Deserialize, Serialize};
+use sled::IVec;
 
 use super::engine::Engine;
 use super::record::Key;
@@ -38,13 +39,13 @@ pub fn read(engine: &Engine, key: &[u8]) -> Result<Option<Vec<u8>>> {
 
 /// Whole records in the order of their keys.
 pub fn records<'db>(engine: &'db Engine, from: &[u8]) -> impl Iterator<Item = Result<Record>> + use<'db> {
-    engine.scan(from).filter_map(move |piece| match piece {
-        Err(error) => Some(Err(error)),
-        Ok((key, first)) => {
-            let key = key.strip_suffix(&[0, 0])?;
-            Some(join(engine, key, &first).map(|bytes| Record { key: key.to_vec(), bytes }))
-        }
-    })
+    engine.scan(from).filter_map(move |piece| piece.map_or_else(|error| Some(Err(error)), |it| begun_by(engine, it)))
+}
+
+/// The record whose first piece this is. None for a later piece.
+pub fn begun_by(engine: &Engine, (key, piece): (IVec, IVec)) -> Option<Result<Record>> {
+    let key = key.strip_suffix(&[0, 0])?;
+    Some(join(engine, key, &piece).map(|bytes| Record { key: key.to_vec(), bytes }))
 }
 
 fn piece_key(key: &[u8], index: u16) -> Key {

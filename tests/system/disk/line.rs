@@ -37,7 +37,10 @@ pub struct Line {
 impl Line {
     /// The agent is not started yet. The disk has 64 MiB, of which about 55 are free.
     pub fn new(min_free: &str) -> Self {
-        let volume = Volume::new(64);
+        Self::on(Volume::new(64), min_free)
+    }
+
+    pub fn on(volume: Volume, min_free: &str) -> Self {
         let cycle_time = Duration::from_millis(5)..=Duration::from_millis(150);
         let cell = Cell::builder()
             .station("result_fields = [{ name = 'torque', type = 'f32' }]")

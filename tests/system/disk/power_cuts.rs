@@ -134,7 +134,8 @@ fn start_and_settle(line: &mut Line) -> usize {
 #[test]
 fn cuts_in_production_lose_and_double_nothing() {
     let (cuts, mut rng) = cuts_and_dice();
-    let mut line = Line::new("1MiB");
+    // sled's file grows with the work done, and this test is not about a full disk.
+    let mut line = Line::on(Volume::new(64 + cuts / 4), "1MiB");
     for _ in 0..cuts {
         live_until(Moment::any(&mut rng), &mut line, &mut rng);
     }

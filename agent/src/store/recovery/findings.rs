@@ -34,6 +34,8 @@ pub struct Findings {
     pub is_sound: bool,
     /// What may be missing, in words.
     pub missing: Vec<String>,
+    /// The line of each station's latest pause or resume.
+    pause_lines: HashMap<String, u64>,
     audit: Audit,
     has_unreadable_records: bool,
     /// The ids that the store called open, whether or not their jobs were readable.
@@ -110,12 +112,13 @@ impl Findings {
         // Past a page that cannot be read, go on at the next bucket, which is the first three bytes of a key.
         let mut bucket = u32::from(kind::DELTA) << 16;
         while bucket < u32::from(kind::STATION + 1) << 16 {
-            let mut records = pieces::records(engine, &bucket.to_be_bytes()[1..]);
-            let whole = records.all(|record| {
-                let Ok(record) = record else { return false };
-                let byte = |index| record.key.get(index).copied().unwrap_or(0);
+            let whole = engine.scan(&bucket.to_be_bytes()[1..]).all(|piece| {
+                let Ok(piece) = piece else { return false };
+                let byte = |index| piece.0.get(index).copied().unwrap_or(0);
                 bucket = bucket.max(u32::from_be_bytes([0, byte(0), byte(1), byte(2)]));
-                self.has_unreadable_records |= self.take(Ok(record)).is_err();
+                if let Some(record) = pieces::begun_by(engine, piece) {
+                    self.has_unreadable_records |= self.take(record).is_err();
+                }
                 true
             });
             if whole {
@@ -198,17 +201,17 @@ impl Findings {
             }
         }
         for entry in self.unarchived.clone().into_values() {
-            // A job's lines are told apart by their numbers. An old pause, read again, would undo a later resume.
-            if entry.job.is_some() || entry.n > self.last_in_history {
-                self.note_entry(entry, true);
-            }
+            self.note_entry(entry, true);
         }
         Ok(())
     }
 
     fn note_entry(&mut self, entry: Entry, recent: bool) {
         self.next_line = self.next_line.max(entry.n + 1);
-        if let (Step::StationPaused | Step::StationResumed, Some(name)) = (entry.step, &entry.note) {
+        if let (Step::StationPaused | Step::StationResumed, Some(name)) = (entry.step, &entry.note)
+            && self.pause_lines.get(name).is_none_or(|latest| *latest < entry.n)
+        {
+            self.pause_lines.insert(name.clone(), entry.n);
             let station = self.stations.entry(name.clone()).or_insert_with(|| StationRecord::new(name));
             station.paused = entry.step == Step::StationPaused;
         }

@@ -23,6 +23,10 @@ pub struct Rebuilt {
     pub in_doubt: Vec<TxnId>,
     /// The old and the new id of each result whose id this box had already used for another cycle.
     pub renamed: Vec<(TxnId, TxnId)>,
+    /// Jobs that are held or in doubt here, although the other box has closed them.
+    pub run_elsewhere: Vec<TxnId>,
+    /// Results under an id with which the other box has closed another cycle.
+    pub parked: Vec<TxnId>,
     pub may_be_missing: Vec<String>,
     /// Where the store that was there before now lies.
     pub set_aside: Option<PathBuf>,
@@ -34,7 +38,7 @@ pub fn rebuild(data_dir: &Path, other: Option<Staged>) -> Result<Rebuilt> {
     files::drop_ballast(&store);
     let mut ours = Findings::read(data_dir)?;
     let mut note = "from what was readable here".to_owned();
-    let mut renamed = Vec::new();
+    let mut rebuilt = Rebuilt::default();
     if let Some(other) = &other {
         note = format!("{note} and in {}", other.origin.display());
         let theirs = Findings::read(&other.dir)?;
@@ -45,16 +49,16 @@ pub fn rebuild(data_dir: &Path, other: Option<Staged>) -> Result<Rebuilt> {
             std::fs::rename(history::dir(&other.dir), &history).map_err(failing(&history))?;
             let mut own_events = std::mem::replace(&mut ours, theirs);
             ours.missing.append(&mut own_events.missing);
-            ours.take_in(own_events);
+            ours.take_in(own_events, &mut rebuilt);
             ours.is_sound = false;
         } else {
-            renamed = ours.take_in(theirs);
+            ours.take_in(theirs, &mut rebuilt);
         }
     }
     ours.forget_stale_memories();
-    let mut rebuilt = ours.stop_unfinished_jobs();
+    ours.stop_unfinished_jobs(&mut rebuilt);
     ours.add_line(Step::StoreRebuilt, Some(note), None);
-    (rebuilt.renamed, rebuilt.may_be_missing) = (renamed, std::mem::take(&mut ours.missing));
+    rebuilt.may_be_missing = std::mem::take(&mut ours.missing);
 
     ours.write(&open::unfinished_dir(data_dir))?;
     if !files::list(&store)?.is_empty() {
@@ -75,8 +79,7 @@ impl Findings {
     }
 
     /// Adds what another box knows and this one does not.
-    fn take_in(&mut self, theirs: Self) -> Vec<(TxnId, TxnId)> {
-        let mut renamed = Vec::new();
+    fn take_in(&mut self, theirs: Self, rebuilt: &mut Rebuilt) {
         let mut jobs: Vec<(Tag, Stored)> = theirs.open.into_iter().collect();
         jobs.sort_by_key(|(_, stored)| stored.key);
         for (mut tag, Stored { mut job, .. }) in jobs {
@@ -97,7 +100,7 @@ impl Findings {
                     if self.latest_line(&tag).is_some() {
                         continue;
                     }
-                    renamed.push((old_id, job.txn_id.clone()));
+                    rebuilt.renamed.push((old_id, job.txn_id.clone()));
                 }
                 _ => {}
             }
@@ -109,7 +112,7 @@ impl Findings {
         }
         for (tag, finished) in theirs.finished {
             if let Some(their_result) = finished.result {
-                self.note_run_elsewhere(tag, their_result);
+                self.note_run_elsewhere(tag, their_result, rebuilt);
             }
             if self.latest_line(&tag).is_none() {
                 self.finished.insert(tag, Finished { line: 0, ..finished });
@@ -125,25 +128,22 @@ impl Findings {
             self.txns.entry(tag).or_insert(row);
         }
         self.missing.extend(theirs.missing.into_iter().map(|what| format!("of the other store: {what}")));
-        renamed
     }
 
-    /// The other box has closed a result under an id that may be open here.
-    fn note_run_elsewhere(&mut self, tag: Tag, their_result: u32) {
+    /// The other box has closed a result under an id that may be open here. The MES would discard another under it.
+    fn note_run_elsewhere(&mut self, tag: Tag, their_result: u32, rebuilt: &mut Rebuilt) {
         let Some(mut stored) = self.open.remove(&tag) else { return };
         let job = &mut stored.job;
         match compact::result_digest(job) {
             None => {
-                job.status = Status::Received;
-                job.order.iter_mut().for_each(|order| (order.cancelled, order.in_doubt) = (true, None));
-                self.add_line(Step::Cancelled, Some("it has run on the other box".into()), Some(stored.job));
-                return;
+                job.delivery.foreign_id = true;
+                rebuilt.run_elsewhere.push(job.txn_id.clone());
             }
             Some(ours) if ours != their_result && job.delivery.parked != Some(Parked::IdInUse) => {
-                // The MES would call ours a duplicate, and discard it.
                 let why = "the other box closed another cycle under this id; resend this one under a new id";
                 (job.status, job.delivery.parked) = (Status::ResultBuffered, Some(Parked::IdInUse));
                 job.delivery.last_answer = Some(why.into());
+                rebuilt.parked.push(job.txn_id.clone());
                 stored.line = self.add_line(Step::Parked, Some(why.into()), Some(stored.job.clone()));
             }
             Some(_) => {}
@@ -165,8 +165,7 @@ impl Findings {
     }
 
     /// Any of them may have run since it was recorded, so each waits for a person.
-    fn stop_unfinished_jobs(&mut self) -> Rebuilt {
-        let mut rebuilt = Rebuilt::default();
+    fn stop_unfinished_jobs(&mut self, rebuilt: &mut Rebuilt) {
         let mut jobs: Vec<(Tag, Stored)> = self.open.drain().collect();
         jobs.sort_by_key(|(_, stored)| stored.key);
         for (tag, mut stored) in jobs {
@@ -192,7 +191,6 @@ impl Findings {
             stored.job.delivery.may_have_arrived |= !self.is_sound && stored.job.result.is_some();
             self.open.insert(tag, stored);
         }
-        rebuilt
     }
 
     fn write(self, dir: &Path) -> Result<()> {

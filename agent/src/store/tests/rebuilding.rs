@@ -30,7 +30,7 @@ async fn two_results_under_one_id_are_both_kept_however_often_the_boxes_are_merg
 }
 
 #[tokio::test]
-async fn what_the_other_box_has_closed_neither_runs_again_nor_hides_another_cycle() {
+async fn what_the_other_box_has_closed_is_named_and_hides_no_other_cycle() {
     let dead = box_with(async |store| {
         add_closed(store, "RAN").await;
         add_closed(store, "RAN-TWICE").await;
@@ -41,9 +41,10 @@ async fn what_the_other_box_has_closed_neither_runs_again_nor_hides_another_cycl
         add_result(store, "RAN-TWICE").await;
     });
     let (dead, ours) = (dead.await, ours.await);
-    assert!(take_in(ours.path(), dead.path()).held.is_empty());
+    let rebuilt = take_in(ours.path(), dead.path());
+    assert_eq!([rebuilt.held, rebuilt.run_elsewhere, rebuilt.parked], [[id("RAN")], [id("RAN")], [id("RAN-TWICE")]]);
     let store = start(ours.path()).await;
-    assert!(matches!(store.retry_job(&id("RAN"), person()).await, Err(StoreError::Conflict(_))));
+    assert!(add_result(&store, "RAN").await.job.delivery.foreign_id, "a duplicate would close it");
     assert_eq!(store.job(&id("RAN-TWICE")).await.unwrap().unwrap().delivery.parked, Some(Parked::IdInUse));
 }
 

@@ -80,10 +80,8 @@ fn with_overfull_leaves(dir: &Path, leaves: u64, rng: &mut Rng) -> Disk {
     disk
 }
 
-fn read_leaves(disk: &Disk, leaves: std::ops::Range<u64>, times: usize) {
-    for leaf in leaves {
-        (0..times).for_each(|_| drop(disk.require::<String>(&key(leaf * 100)).unwrap()));
-    }
+fn read_leaves(disk: &Disk, leaves: std::ops::Range<u64>) {
+    leaves.for_each(|leaf| drop(disk.require::<String>(&key(leaf * 100)).unwrap()));
 }
 
 #[test]
@@ -91,7 +89,7 @@ fn a_hole_in_what_sled_wrote_during_a_long_read_is_no_damage() {
     let (dir, mut rng) = (tempfile::tempdir().unwrap(), Rng::with_seed(1));
     let mut disk = with_overfull_leaves(dir.path(), 40, &mut rng);
     let bytes_written = cut_during(&mut disk, dir.path(), |disk| {
-        read_leaves(disk, 0..40, 17);
+        read_leaves(disk, 0..40);
         disk.put(key(u64::MAX), &0).unwrap();
     });
     assert!(bytes_written > 4 * SEGMENT, "the reads split too few leaves to show anything");
@@ -104,7 +102,7 @@ fn a_hole_in_what_sled_wrote_during_the_reads_before_a_large_batch_is_no_damage(
     // Each read writes an eighth of a segment or more, so one of these crosses into the next.
     for leaves in [0..3, 3..6, 6..9, 9..12] {
         cut_during(&mut disk, dir.path(), |disk| {
-            read_leaves(disk, leaves.clone(), 1);
+            read_leaves(disk, leaves.clone());
             disk.put(key(u64::MAX - leaves.end), &text(&mut rng, 100_000)).unwrap();
         });
     }
