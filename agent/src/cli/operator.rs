@@ -133,7 +133,8 @@ pub fn tell(line: &str) {
 /// History, with every step that a running agent has taken so far. `progress` shows only on a terminal.
 pub fn open_history(config: &Config, progress: ProgressBar) -> Result<Records<'_>> {
     let agent = Client::new(&config.data_dir).with_patience(FLUSH_PATIENCE);
-    match agent.post("/history/flush", &()) {
+    let flushed = agent.post("/history/flush", &());
+    match &flushed {
         Ok(()) | Err(ControlError::NotRunning(_)) => {}
         Err(error) => tell(&format!("warning: the latest steps may be missing: {error}")),
     }
@@ -141,7 +142,9 @@ pub fn open_history(config: &Config, progress: ProgressBar) -> Result<Records<'_
     if let Err(error) = folder.read_dir() {
         anyhow::bail!("cannot read {}: {error}; check data_dir and --config, or run this with sudo", folder.display());
     }
-    Ok(Records::new(&config.data_dir, progress))
+    let mut records = Records::new(&config.data_dir, progress);
+    records.beside_agent = flushed.is_ok();
+    Ok(records)
 }
 
 pub fn progress_bar() -> ProgressBar {

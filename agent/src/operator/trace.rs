@@ -112,6 +112,7 @@ pub fn search(records: &mut Records<'_>, text: &str) -> Result<Matches> {
         },
         |matches, line| name.is_in(line) || matches.threads.iter().filter(may_stray).any(|it| it.own_lines.is_in(line)),
         |matches, entry| matches.add(entry, is_match),
+        || {},
     )?;
     if matches.threads.iter().any(Thread::began_unseen) {
         matches.threads.iter_mut().for_each(|thread| thread.timeline.clear());
@@ -120,6 +121,7 @@ pub fn search(records: &mut Records<'_>, text: &str) -> Result<Matches> {
             |matches, file| matches.threads.iter().any(|thread| thread.own_lines.may_be_in(file)),
             |matches, line| matches.threads.iter().any(|thread| thread.own_lines.is_in(line)),
             |matches, entry| matches.add(entry, |_| false),
+            || {},
         )?;
     }
     Ok(Matches { damaged_lines: records.damaged, ..matches })

@@ -3,6 +3,7 @@
 //! Each is a Bloom filter in `history-index/`, under its file's name. It is only a shortcut, and is never synced: a file
 //! whose filter is missing, garbled or made for another length is simply read.
 
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
@@ -44,12 +45,17 @@ fn quoted_at(json: &[u8]) -> Option<&[u8]> {
 
 impl Names {
     pub(super) fn write(file: &Path) -> std::io::Result<()> {
-        let (bytes, mut filter) = (std::fs::read(file)?, vec![0; FILTER_BYTES]);
-        for key in NAME_KEYS {
-            let names = memmem::find_iter(&bytes, key).filter_map(|at| quoted_at(&bytes[at + key.len()..]));
-            names.flat_map(bits).for_each(|(byte, bit)| filter[byte] |= bit);
+        let (lines, mut filter) = (std::fs::File::open(file)?, vec![0; FILTER_BYTES]);
+        let (file_bytes, finders) = (lines.metadata()?.len(), NAME_KEYS.map(memmem::Finder::new));
+        // A line at a time, or this thread would keep a whole file's worth of memory for good.
+        for line in BufReader::new(lines).split(b'\n') {
+            let line = line?;
+            for key in &finders {
+                let names = key.find_iter(&line).filter_map(|at| quoted_at(&line[at + key.needle().len()..]));
+                names.flat_map(bits).for_each(|(byte, bit)| filter[byte] |= bit);
+            }
         }
-        filter.extend(seal(&filter, bytes.len() as u64));
+        filter.extend(seal(&filter, file_bytes));
         let path = path_for(file);
         path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
         std::fs::write(path, filter)
