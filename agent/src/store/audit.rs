@@ -2,9 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use twox_hash::XxHash3_64;
+
 use super::pieces::Record;
 use super::record::{self, Delta, Key, Meta, kind};
 use super::{Result, StoreError};
+
+/// A record's share of the digest.
+pub fn hash(key: &[u8], bytes: &[u8]) -> u64 {
+    XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(key), bytes)
+}
 
 /// Is shown every record in the order of their keys, which brings the deltas first.
 #[derive(Default)]
@@ -29,7 +36,7 @@ impl Audit {
             }
             Some(&kind::META) => self.last_batch = Some(record::decode(key, bytes)?),
             _ => {
-                self.digest = self.digest.wrapping_add(record::hash(key, bytes));
+                self.digest = self.digest.wrapping_add(hash(key, bytes));
                 return Ok(!self.changes.contains_key(key));
             }
         }

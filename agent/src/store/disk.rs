@@ -10,7 +10,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::audit::Audit;
+use super::audit::{self, Audit};
 use super::engine::Engine;
 use super::files::{self, Mark, failing};
 use super::pieces::{self, PIECE_BYTES, Record};
@@ -180,7 +180,7 @@ impl Disk {
         }
         for (key, new) in std::mem::take(&mut self.changes) {
             let old = pieces::read(&self.engine, &key)?;
-            let sum = |bytes: &Option<Vec<u8>>| bytes.as_ref().map_or(0, |bytes| record::hash(&key, bytes));
+            let sum = |bytes: &Option<Vec<u8>>| bytes.as_ref().map_or(0, |bytes| audit::hash(&key, bytes));
             self.meta.digest = self.meta.digest.wrapping_sub(sum(&old)).wrapping_add(sum(&new));
             pieces::replace(&mut batch, &key, &old.unwrap_or_default(), &new.unwrap_or_default())?;
         }

@@ -3,7 +3,6 @@
 use plc_io::handshake::Memory;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use twox_hash::XxHash3_64;
 
 use super::{Result, StoreError};
 use crate::domain::Job;
@@ -73,11 +72,6 @@ pub struct Stored {
     /// The history line of its latest step.
     pub line: u64,
     pub job: Job,
-}
-
-/// A record's share of the digest.
-pub fn hash(key: &[u8], bytes: &[u8]) -> u64 {
-    XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(key), bytes)
 }
 
 fn checksum(key: &[u8], body: &[u8]) -> [u8; 4] {
